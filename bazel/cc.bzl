@@ -1,0 +1,39 @@
+"""C++ rules with this project's warnings."""
+
+_WARNINGS = [
+    "-Wall",
+    "-Wextra",
+    "-Wshadow",
+    "-Wimplicit-fallthrough",
+    "-Wno-missing-designated-field-initializers",
+    "-Wno-missing-field-initializers",
+    "-Werror",
+]
+
+# Test code gains nothing from the optimiser, which would double its compile time.
+_UNOPTIMISED = ["-O0", "-U_FORTIFY_SOURCE"]
+
+# buildifier: disable=native-cc-library
+def npud_library(name, copts = [], testonly = False, **kwargs):
+    copts = _WARNINGS + (_UNOPTIMISED if testonly else []) + copts
+    native.cc_library(name = name, copts = copts, testonly = testonly, **kwargs)
+
+def npud_unit(name, **kwargs):
+    """A library made of NAME.h and NAME.cc."""
+    npud_library(name = name, srcs = [name + ".cc"], hdrs = [name + ".h"], **kwargs)
+
+# buildifier: disable=native-cc-binary
+def npud_binary(name, copts = [], **kwargs):
+    native.cc_binary(name = name, copts = _WARNINGS + copts, **kwargs)
+
+# buildifier: disable=native-cc-test
+def npud_test(name, srcs = None, deps = [], size = "small", **kwargs):
+    """A GoogleTest program, by default of NAME.cc."""
+    native.cc_test(
+        name = name,
+        srcs = srcs or [name + ".cc"],
+        copts = _WARNINGS + _UNOPTIMISED,
+        deps = deps + ["@system//:gtest_main"],
+        size = size,
+        **kwargs
+    )
