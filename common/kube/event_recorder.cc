@@ -1,0 +1,146 @@
+#include "common/kube/event_recorder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/log.h"
+
+namespace npud::kube {
+namespace {
+
+constexpr int64_t kSeriesMillis = Duration(10min).count();
+constexpr size_t kLongestName = 253;
+// The server's limit is 1,024 bytes, and a character that is cut in two grows as it is replaced.
+constexpr size_t kLongestMessage = 1000;
+constexpr const char* kQueueKey = "Events";
+
+// Keeps the end, which tells the Events of one object apart.
+std::string ShortName(const std::string& name) {
+  return name.size() <= kLongestName ? name : "x" + name.substr(name.size() - kLongestName + 1);
+}
+
+}  // namespace
+
+EventRecorder::EventRecorder(Loop& loop, Client& client, Options options)
+    : loop_(loop),
+      client_(client),
+      options_(std::move(options)),
+      queue_(loop, "write",
+             [this](const std::string&, const WorkQueue::Done& done) { return WriteNext(done); }) {}
+
+void EventRecorder::Record(Event event) {
+  const std::string key =
+      fmt::format("{}/{}/{}/{}/{}", event.about.ns, event.about.name, event.about.uid, event.reason,
+                  event.subject.empty() ? event.message : event.subject);
+  if (waiting_.size() < kMostWaiting || std::ranges::find(waiting_, key) != waiting_.end()) {
+    Add(key, std::move(event));
+    return;
+  }
+  Add("overflow", {.about = NodeRef(options_.node),
+                   .name = fmt::format("{}.{}.overflow", options_.node, event.unix_millis),
+                   .warning = true,
+                   .reason = "EventsAggregated",
+                   .action = "Aggregate",
+                   .message = fmt::format("too many Events to write each; the latest: {}: {}",
+                                          event.reason, event.message),
+                   .unix_millis = event.unix_millis,
+                   .count = event.count});
+}
+
+void EventRecorder::Add(const std::string& key, Event event) {
+  const int64_t now = event.unix_millis;
+  std::erase_if(series_, [now](const auto& entry) {
+    const Series& series = entry.second;
+    return series.written == series.event.count && now - series.event.unix_millis > kSeriesMillis;
+  });
+  const auto [found, is_first] = series_.try_emplace(key);
+  Series& series = found->second;
+  if (is_first || series.written == series.event.count) waiting_.push_back(key);
+  series.latest_millis = now;
+  if (is_first) {
+    series.event = std::move(event);
+  } else {
+    series.event.count += event.count;
+    series.event.message = std::move(event.message);
+  }
+  queue_.Add(kQueueKey);
+}
+
+void EventRecorder::WhenWritten(Task task) {
+  when_written_ = std::move(task);
+  if (waiting_.empty()) std::exchange(when_written_, nullptr)();
+}
+
+Json EventRecorder::Describe(const Series& series) const {
+  const Event& event = series.event;
+  JsonObject object{
+      {"involvedObject", JsonObject{{"apiVersion", event.about.kind.api_version},
+                                    {"kind", event.about.kind.name},
+                                    {"namespace", event.about.ns},
+                                    {"name", event.about.name},
+                                    {"uid", event.about.uid}}},
+      {"type", event.warning ? "Warning" : "Normal"},
+      {"reason", event.reason},
+      {"action", event.action},
+      {"message", event.message.substr(0, kLongestMessage)},
+      {"eventTime", MicroTime(event.unix_millis)},
+      {"source", JsonObject{{"component", options_.component}, {"host", options_.node}}},
+      {"reportingComponent", options_.component},
+      {"reportingInstance", event.about.name.substr(0, 128)}};
+  if (event.count > 1) {
+    object["series"] =
+        JsonObject{{"count", event.count}, {"lastObservedTime", MicroTime(series.latest_millis)}};
+  }
+  return object;
+}
+
+Handle EventRecorder::WriteNext(const WorkQueue::Done& done) {
+  if (waiting_.empty()) {
+    done(absl::OkStatus());
+    return {};
+  }
+  const auto wait = std::chrono::ceil<Duration>(paid_until_ - SteadyClock::now()) -
+                    options_.pause * (options_.burst - 1);
+  if (wait > 0ms) {
+    return loop_.After(wait, [this, done] {
+      queue_.Add(kQueueKey);
+      done(absl::OkStatus());
+    });
+  }
+  const Series& series = series_.at(waiting_.front());
+  const Ref ref{.kind = kEvent,
+                .ns = series.event.about.ns.empty() ? "kube-system" : series.event.about.ns,
+                .name = ShortName(series.event.name)};
+  auto reply = [this, count = series.event.count, done](const absl::StatusOr<Json>& result) {
+    OnWritten(count, result.status(), done);
+  };
+  return series.written == 0 ? client_.Create(ref, Describe(series), reply)
+                             : client_.Patch(ref, Describe(series), reply);
+}
+
+void EventRecorder::OnWritten(int64_t count, const absl::Status& status,
+                              const WorkQueue::Done& done) {
+  Series& series = series_.at(waiting_.front());
+  if (status.ok()) {
+    series.written = count;
+  } else if (absl::IsAlreadyExists(status)) {
+    series.written = 1;  // An earlier try arrived after all. Any repeats still need their patch.
+  } else if (absl::IsNotFound(status) && series.written > 0) {
+    series.written = 0;  // It expired or was deleted.
+  } else if (absl::IsNotFound(status) || absl::IsInvalidArgument(status)) {
+    log::Warning("the Event {} was refused: {}", series.event.name, status);
+    series.written = series.event.count;
+  } else {
+    done(status);
+    return;
+  }
+  paid_until_ = std::max(paid_until_, SteadyClock::now()) + options_.pause;
+  if (series.written < series.event.count) waiting_.push_back(waiting_.front());
+  waiting_.pop_front();
+  if (!waiting_.empty()) queue_.Add(kQueueKey);
+  done(absl::OkStatus());
+  if (waiting_.empty() && when_written_) std::exchange(when_written_, nullptr)();
+}
+
+}  // namespace npud::kube

@@ -1,0 +1,21 @@
+#include "common/kube/object.h"
+
+#include <absl/time/time.h>
+
+namespace npud::kube {
+
+void SetKind(Kind kind, Json& object) {
+  if (JsonObject* members = object.if_object()) {
+    (*members)["apiVersion"] = kind.api_version;
+    (*members)["kind"] = kind.name;
+  }
+}
+
+std::string MicroTime(int64_t unix_millis) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", absl::FromUnixMillis(unix_millis),
+                          absl::UTCTimeZone());
+}
+
+std::string Time(int64_t unix_millis) { return MicroTime(unix_millis).substr(0, 19) + "Z"; }
+
+}  // namespace npud::kube

@@ -1,0 +1,58 @@
+// Kubernetes objects are plain JSON. These types say which ones are meant.
+#pragma once
+
+#include <compare>
+#include <string>
+#include <string_view>
+
+#include "common/json/json.h"
+
+namespace npud::kube {
+
+struct Kind {
+  std::string_view api_version;
+  std::string_view name;
+
+  bool operator==(const Kind&) const = default;
+};
+
+inline constexpr Kind kConfigMap{"v1", "ConfigMap"};
+inline constexpr Kind kEvent{"v1", "Event"};
+inline constexpr Kind kNode{"v1", "Node"};
+inline constexpr Kind kPod{"v1", "Pod"};
+inline constexpr Kind kSecret{"v1", "Secret"};
+
+// One object. `ns` is empty for kinds that have no namespace.
+struct Ref {
+  Kind kind;
+  std::string ns;
+  std::string name;
+  // If set, another object that has taken the name is not meant: a patch of it fails.
+  std::string uid;
+};
+
+// Some objects of a kind. An empty member does not narrow the choice.
+struct Scope {
+  Kind kind;
+  std::string ns;
+  std::string name;
+  std::string labels;  // A label selector.
+  std::string fields;  // A field selector.
+};
+
+inline std::string NameOf(const Json& object) { return TextAt(object, "metadata", "name"); }
+inline std::string NamespaceOf(const Json& object) {
+  return TextAt(object, "metadata", "namespace");
+}
+inline std::string VersionOf(const Json& object) {
+  return TextAt(object, "metadata", "resourceVersion");
+}
+
+// Items of a list arrive without `kind` and `apiVersion`.
+void SetKind(Kind kind, Json& object);
+
+// RFC 3339 in UTC: with microseconds, as Events have it, or in whole seconds.
+std::string MicroTime(int64_t unix_millis);
+std::string Time(int64_t unix_millis);
+
+}  // namespace npud::kube

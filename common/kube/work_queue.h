@@ -1,0 +1,52 @@
+// Brings keys up to date one at a time. Repeats of a waiting key merge, a key added while it is
+// being worked on runs again afterwards, and one that fails is retried with its own back-off.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "common/kube/retry.h"
+#include "common/loop.h"
+#include "common/status.h"
+
+namespace npud::kube {
+
+class WorkQueue {
+ public:
+  using Done = std::function<void(absl::Status)>;
+  // Starts the work for a key. It may call `done` before it returns.
+  using Work = std::function<Handle(const std::string& key, Done done)>;
+
+  // `purpose` completes the warning "cannot ...", as in "annotate pod".
+  WorkQueue(Loop& loop, std::string purpose, Work work);
+
+  // Does not cut a back-off short, so a busy key cannot hammer a failing server.
+  void Add(const std::string& key);
+
+  // Whether nothing waits, runs or is to be retried.
+  bool idle() const { return waiting_.empty() && !running_ && failing_.empty(); }
+
+ private:
+  struct Failure {
+    Backoff backoff = ApiBackoff();
+    std::optional<Handle> retry;
+    absl::StatusCode code = absl::StatusCode::kOk;
+  };
+
+  void RunNext();
+  void Finish(const std::string& key, const absl::Status& status);
+
+  Loop& loop_;
+  std::string purpose_;
+  Work work_;
+  std::deque<std::string> waiting_;
+  std::map<std::string, Failure> failing_;
+  bool running_ = false;
+  Handle current_;
+  Coalescer next_;
+};
+
+}  // namespace npud::kube
