@@ -1,0 +1,160 @@
+#include "e2e/simulator/behaviour.h"
+
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <charconv>
+#include <chrono>
+#include <limits>
+#include <string>
+#include <thread>
+
+namespace npud::sim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint32_t kFirstVnpuId = 100;
+
+int64_t NowMs() {
+  return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
+}
+
+fs::path VnpuNode(const fs::path& root, uint32_t id) {
+  return root / ("dev/vdavinci" + std::to_string(id));
+}
+
+bool ResetTogether(const Node& node, const Chip& a, const Chip& b) {
+  if (node.family == Family::kA3) return a.card == b.card || BrotherCard(node, a) == b.card;
+  if (View(a.product) == "Atlas 300I Duo") return a.card == b.card;
+  return a.logic_id / node.reset_group == b.logic_id / node.reset_group;
+}
+
+uint32_t FreeVnpuId(Node& node) {
+  for (uint32_t id = kFirstVnpuId;; ++id) {
+    const auto has_id = [id](const Vnpu& vnpu) { return vnpu.id == id; };
+    if (!node.chips.Find([&](Chip& chip) { return chip.vnpus.Find(has_id) != nullptr; })) return id;
+  }
+}
+
+// No recovery events follow: only a poll shows that the faults are gone.
+void Cure(Chip& chip) {
+  chip.faults.clear();
+  chip.dropped = false;
+}
+
+}  // namespace
+
+void MakeDeviceNode(const fs::path& path, unsigned major, unsigned minor) {
+  std::error_code ignored;
+  fs::create_directories(path.parent_path(), ignored);
+  fs::remove(path, ignored);
+  if (mknod(path.c_str(), S_IFCHR, makedev(major, minor)) != 0) mknod(path.c_str(), S_IFREG, 0);
+  chmod(path.c_str(), 0666);
+}
+
+void UpdateChipNode(const fs::path& root, const Node& node, const Chip& chip) {
+  const int number = node.family == Family::kA5 ? chip.logic_id : chip.physical_id;
+  const fs::path path = root / ("dev/davinci" + std::to_string(number));
+  if (chip.hidden) {
+    fs::remove(path);
+  } else {
+    MakeDeviceNode(path, kChipMajor, number);
+  }
+}
+
+int SufferTroubles(SharedNode& shared, std::string_view call, int chip) {
+  Trouble sum{};
+  shared.Await([&](Node& node) {
+    sum = {};
+    for (const Trouble& trouble : node.troubles) {
+      if (!View(trouble.call).empty() && View(trouble.call) != call) continue;
+      if (trouble.chip != kEveryChip && trouble.chip != chip) continue;
+      if (trouble.hangs) return false;
+      if (trouble.result != dcmi::kOk) sum.result = trouble.result;
+      sum.delay_ms += trouble.delay_ms;
+    }
+    ++node.calls;
+    return true;
+  });
+  std::this_thread::sleep_for(std::chrono::milliseconds(sum.delay_ms));
+  return sum.result;
+}
+
+int AiCoresOf(const Vnpu& vnpu) {
+  const std::string_view name = View(vnpu.template_name);
+  int cores = 0;
+  if (name.starts_with("vir")) std::from_chars(name.begin() + 3, name.end(), cores);
+  return cores;
+}
+
+int CreateVnpu(const fs::path& root, Node& node, Chip& chip, std::string_view template_name,
+               Vnpu& created) {
+  if (node.family == Family::k310 || node.family == Family::k310B || node.family == Family::kA5) {
+    return dcmi::kNotSupported;
+  }
+  created = {FreeVnpuId(node), static_cast<uint32_t>(chip.vnpus.size()), ToText<48>(template_name)};
+  int cores = AiCoresOf(created);
+  if (cores == 0) return dcmi::kBadParameter;
+  for (const Vnpu& vnpu : chip.vnpus) cores += AiCoresOf(vnpu);
+  if (cores > node.ai_cores || chip.vnpus.full()) return dcmi::kOccupied;
+  chip.vnpus.Add(created);
+  MakeDeviceNode(VnpuNode(root, created.id), kVnpuMajor, created.id);
+  return dcmi::kOk;
+}
+
+int DestroyVnpu(const fs::path& root, Chip& chip, uint32_t id) {
+  const auto has_id = [id](const Vnpu& vnpu) { return vnpu.id == id; };
+  if (!chip.vnpus.Find(has_id)) return dcmi::kNoSuchDevice;
+  chip.vnpus.Remove(has_id);
+  std::error_code ignored;
+  fs::remove(VnpuNode(root, id), ignored);
+  return dcmi::kOk;
+}
+
+int BrotherCard(const Node& node, const Chip& chip) {
+  const bool atlas_9000 = node.mainboard == 0x1C || node.mainboard == 0x1D;
+  return atlas_9000 ? -1 : (chip.card + 4) % 8;
+}
+
+bool IsBooting(const Chip& chip) { return NowMs() < chip.boots_at; }
+
+// With a letter in it, which sysfs spells in lower case.
+unsigned PciBusOf(const Chip& chip) { return 0xA0 + chip.physical_id; }
+
+std::string CpusOf(int numa_node) {
+  return std::to_string(numa_node * 24) + "-" + std::to_string(numa_node * 24 + 23);
+}
+
+int Reset(Node& node, Chip& chip, dcmi::ResetChannel channel) {
+  if (View(chip.product) == "Atlas 300I Duo" && chip.device != 0) return dcmi::kBadDeviceId;
+  ResetOutcome outcome = ResetOutcome::kCures;
+  for (const Chip& member : node.chips) {
+    if (ResetTogether(node, chip, member)) outcome = std::max(outcome, member.reset_outcome);
+  }
+  if (outcome == ResetOutcome::kFails) return dcmi::kResetFailed;
+  if (outcome == ResetOutcome::kOnlyOutOfBand && channel == dcmi::kInBand) {
+    return dcmi::kResetFailed;
+  }
+  for (Chip& member : node.chips) {
+    if (!ResetTogether(node, chip, member)) continue;
+    ++member.resets;
+    member.processes.clear();
+    member.boots_at = outcome == ResetOutcome::kNeverBoots ? std::numeric_limits<int64_t>::max()
+                                                           : NowMs() + node.boot_ms;
+    if (outcome != ResetOutcome::kKeepsFaults) Cure(member);
+    node.events.Add(
+        {{dcmi::kResetFinishedEvent, 0}, static_cast<uint16_t>(member.logic_id), dcmi::kOneOff});
+  }
+  return dcmi::kOk;
+}
+
+void BootGroup(Node& node, const Chip& chip) {
+  for (Chip& member : node.chips) {
+    if (!ResetTogether(node, chip, member)) continue;
+    member.boots_at = 0;
+    Cure(member);
+  }
+}
+
+}  // namespace npud::sim

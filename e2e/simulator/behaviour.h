@@ -1,0 +1,41 @@
+// What simulated hardware does, whether a driver call or an injection sets it off.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "e2e/simulator/shared_node.h"
+
+namespace npud::sim {
+
+// Majors from the range that Linux keeps for experiments, so that no real device is behind them.
+inline constexpr unsigned kChipMajor = 60;
+inline constexpr unsigned kVnpuMajor = 61;
+inline constexpr unsigned kManagementMajor = 62;
+
+inline constexpr int kEveryChip = -1;
+
+// A character device where that is allowed, and otherwise an empty file.
+void MakeDeviceNode(const std::filesystem::path& path, unsigned major, unsigned minor);
+void UpdateChipNode(const std::filesystem::path& root, const Node& node, const Chip& chip);
+
+// Hangs or delays as the node's troubles say, and returns the injected result, or dcmi::kOk.
+// `chip` is a physical ID, or kEveryChip for a call that names none.
+int SufferTroubles(SharedNode& shared, std::string_view call, int chip);
+
+// These return a DCMI code.
+int CreateVnpu(const std::filesystem::path& root, Node& node, Chip& chip,
+               std::string_view template_name, Vnpu& created);
+int DestroyVnpu(const std::filesystem::path& root, Chip& chip, uint32_t id);
+int Reset(Node& node, Chip& chip, dcmi::ResetChannel channel);
+
+int AiCoresOf(const Vnpu& vnpu);
+int BrotherCard(const Node& node, const Chip& chip);
+bool IsBooting(const Chip& chip);
+unsigned PciBusOf(const Chip& chip);
+std::string CpusOf(int numa_node);
+
+// Ends the boot of the chip's whole reset group, without its faults.
+void BootGroup(Node& node, const Chip& chip);
+
+}  // namespace npud::sim

@@ -1,0 +1,11 @@
+# Four Atlas 300I Pro cards of one Ascend 310P each.
+family: 310p
+chip_name: 310P3
+ai_cores: 8
+product: Atlas 300I Pro
+device_nodes: [dvpp_cmdlist]
+chips:
+  - {physical: 0, logic: 1, card: 4, numa: 0}
+  - {physical: 1, logic: 2, card: 6, numa: 0}
+  - {physical: 2, logic: 3, card: 9, numa: 1}
+  - {physical: 3, logic: 0, card: 11, numa: 1}

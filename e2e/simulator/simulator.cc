@@ -1,0 +1,209 @@
+#include "e2e/simulator/simulator.h"
+
+#include <fmt/core.h>
+
+#include <fstream>
+#include <sstream>
+#include <tuple>
+
+#include "e2e/simulator/install.h"
+
+namespace npud::sim {
+namespace {
+
+namespace fs = std::filesystem;
+
+Chip& ChipOf(Node& node, int id) {
+  Chip* chip = node.chips.Find([id](const Chip& other) { return other.physical_id == id; });
+  if (!chip) throw std::invalid_argument(fmt::format("the node has no chip {}", id));
+  return *chip;
+}
+
+std::string DescriptionOf(const std::string& node) {
+  if (const std::string_view built_in = SimulatorFile(node + ".yaml"); !built_in.empty()) {
+    return std::string(built_in);
+  }
+  const std::ifstream file(node);
+  if (!file) throw std::invalid_argument(node + " is neither a built-in node nor a readable file");
+  return (std::ostringstream() << file.rdbuf()).str();
+}
+
+void Require(int result, std::string_view what) {
+  if (result != dcmi::kOk) throw std::invalid_argument(fmt::format("cannot {}: {}", what, result));
+}
+
+void Announce(Node& node, const Chip& chip, Fault fault, dcmi::Assertion assertion) {
+  node.events.Add({fault, static_cast<uint16_t>(chip.logic_id), assertion});
+}
+
+auto IdentityOf(const dcmi::SwitchEvent& fault) {
+  return std::tie(fault.type, fault.subtype, fault.peer_device, fault.peer_id, fault.chip,
+                  fault.port);
+}
+
+}  // namespace
+
+Simulator Simulator::Install(const fs::path& root, const std::string& node) {
+  sim::Install(fs::absolute(root), DescriptionOf(node));
+  return Simulator(root);
+}
+
+Simulator::Simulator(const fs::path& root) : shared_(std::make_unique<SharedNode>(root)) {}
+
+void Simulator::ChangeChip(int chip, const std::function<void(Node&, Chip&)>& change) {
+  shared_->Change([&](Node& node) { change(node, ChipOf(node, chip)); });
+}
+
+void Simulator::Raise(int chip, uint32_t code, Event event, uint8_t severity) {
+  ChangeChip(chip, [&](Node& node, Chip& found) {
+    found.faults.Remove([code](const Fault& fault) { return fault.code == code; });
+    found.faults.Add({code, severity});
+    if (event == Event::kSent) Announce(node, found, {code, severity}, dcmi::kOccurred);
+  });
+}
+
+void Simulator::Clear(int chip, uint32_t code, Event event) {
+  ChangeChip(chip, [&](Node& node, Chip& found) {
+    found.faults.Remove([code](const Fault& fault) { return fault.code == code; });
+    if (event == Event::kSent) Announce(node, found, {code, kMajorSeverity}, dcmi::kRecovered);
+  });
+}
+
+void Simulator::Send(int chip, uint32_t code, dcmi::Assertion assertion, uint8_t severity) {
+  ChangeChip(chip,
+             [&](Node& node, Chip& found) { Announce(node, found, {code, severity}, assertion); });
+}
+
+void Simulator::SetDropped(int chip, bool dropped) {
+  ChangeChip(chip, [&](Node&, Chip& found) { found.dropped = dropped; });
+}
+
+void Simulator::SetHidden(int chip, bool hidden) {
+  ChangeChip(chip, [&](const Node& node, Chip& found) {
+    found.hidden = hidden;
+    UpdateChipNode(root(), node, found);
+  });
+}
+
+void Simulator::SetIp(int chip, std::string_view address) {
+  ChangeChip(chip, [&](Node&, Chip& found) { found.ip = ToText<48>(address); });
+}
+
+void Simulator::AddTrouble(const Calls& calls, Trouble trouble) {
+  trouble.call = ToText<48>(calls.name);
+  trouble.chip = calls.chip;
+  shared_->Change([&](Node& node) {
+    if (calls.chip != kEveryChip) ChipOf(node, calls.chip);
+    node.troubles.Add(trouble);
+  });
+}
+
+void Simulator::Hang(const Calls& calls) { AddTrouble(calls, {.hangs = true}); }
+void Simulator::Fail(const Calls& calls, int result) { AddTrouble(calls, {.result = result}); }
+
+void Simulator::Delay(const Calls& calls, std::chrono::milliseconds delay) {
+  AddTrouble(calls, {.delay_ms = delay.count()});
+}
+
+void Simulator::Heal() {
+  shared_->Change([](Node& node) { node.troubles.clear(); });
+}
+
+uint32_t Simulator::AddVnpu(int chip, std::string_view template_name) {
+  Vnpu created{};
+  ChangeChip(chip, [&](Node& node, Chip& found) {
+    Require(CreateVnpu(root(), node, found, template_name, created), "create the vNPU");
+  });
+  return created.id;
+}
+
+void Simulator::RemoveVnpu(int chip, uint32_t id) {
+  ChangeChip(chip, [&](Node&, Chip& found) {
+    Require(DestroyVnpu(root(), found, id), "destroy the vNPU");
+  });
+}
+
+void Simulator::SetLink(int chip, bool up) {
+  ChangeChip(chip, [&](Node&, Chip& found) { found.link_down = !up; });
+}
+
+void Simulator::SetPort(int chip, int die, int port, bool up) {
+  ChangeChip(chip, [&](Node&, Chip& found) {
+    Port* named = found.ports.Find([&](const Port& p) { return p.die == die && p.number == port; });
+    if (!named) throw std::invalid_argument(fmt::format("the chip has no port {}/{}", die, port));
+    named->up = up;
+  });
+}
+
+void Simulator::SetDpu(const std::string& interface, bool up) {
+  const fs::path folder = root() / "sys/class/net" / interface;
+  if (!fs::exists(folder / "device/slot_id")) {
+    throw std::invalid_argument("the node has no DPU " + interface);
+  }
+  WriteFile(folder / "operstate", up ? "up\n" : "down\n");
+}
+
+void Simulator::ChangeSwitchFault(const dcmi::SwitchEvent& fault, Event event) {
+  shared_->Change([&](Node& node) {
+    node.switch_faults.Remove(
+        [&](const dcmi::SwitchEvent& other) { return IdentityOf(other) == IdentityOf(fault); });
+    if (fault.assertion == dcmi::kOccurred) node.switch_faults.Add(fault);
+    if (event == Event::kSent) node.switch_events.Add(fault);
+  });
+}
+
+void Simulator::RaiseSwitchFault(dcmi::SwitchEvent fault, Event event) {
+  fault.assertion = dcmi::kOccurred;
+  ChangeSwitchFault(fault, event);
+}
+
+void Simulator::ClearSwitchFault(dcmi::SwitchEvent fault, Event event) {
+  fault.assertion = dcmi::kRecovered;
+  ChangeSwitchFault(fault, event);
+}
+
+void Simulator::SetProcesses(int chip, const std::vector<int>& pids) {
+  ChangeChip(chip, [&](Node&, Chip& found) {
+    found.processes.clear();
+    for (const int pid : pids) found.processes.Add(pid);
+  });
+}
+
+void Simulator::SetActivity(int chip, unsigned ai_core_percent, uint64_t more_packets) {
+  ChangeChip(chip, [&](Node&, Chip& found) {
+    found.ai_core_use = ai_core_percent;
+    found.packets += more_packets;
+  });
+}
+
+void Simulator::SetResetOutcome(int chip, ResetOutcome outcome) {
+  ChangeChip(chip, [&](Node&, Chip& found) { found.reset_outcome = outcome; });
+}
+
+void Simulator::SetBootTime(std::chrono::milliseconds time) {
+  shared_->Change([&](Node& node) { node.boot_ms = time.count(); });
+}
+
+void Simulator::Boot(int chip) { ChangeChip(chip, BootGroup); }
+
+Chip Simulator::Inspect(int chip) const {
+  return shared_->With([&](Node& node) { return ChipOf(node, chip); });
+}
+
+std::vector<int> Simulator::chips() const {
+  std::vector<int> ids;
+  shared_->With([&](const Node& node) {
+    for (const Chip& chip : node.chips) ids.push_back(chip.physical_id);
+  });
+  return ids;
+}
+
+int Simulator::die_policy() const {
+  return shared_->With([](const Node& node) { return node.die_policy; });
+}
+
+uint64_t Simulator::calls() const {
+  return shared_->With([](const Node& node) { return node.calls; });
+}
+
+}  // namespace npud::sim

@@ -1,0 +1,94 @@
+// Installs a simulated node and makes things happen to it, for tests and benchmarks.
+//
+//   sim::Simulator node = sim::Simulator::Install(scratch.path(), "910b");
+//   node.Raise(3, 0x80E3A201);
+//
+// Chips are named by physical ID. A change reaches every process that has the node's library
+// loaded before the call returns, and its event follows at once. Misuse, such as an unknown chip,
+// throws, which fails the test.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "e2e/simulator/behaviour.h"
+
+namespace npud::sim {
+
+inline constexpr uint8_t kMajorSeverity = 2;
+
+// Whether the driver tells its subscriber, or only a poll can find out.
+enum class Event { kSent, kLost };
+
+// Which calls a trouble strikes. The default is all of them.
+struct Calls {
+  int chip = kEveryChip;
+  std::string name;  // as in docs/simulator.md, such as "init" or "get_device_health"
+};
+
+class Simulator {
+ public:
+  // `node` is a built-in name such as "910b", or the path of a description. Replaces any other.
+  static Simulator Install(const std::filesystem::path& root, const std::string& node);
+  // Joins the node that is installed under `root`.
+  explicit Simulator(const std::filesystem::path& root);
+
+  const std::filesystem::path& root() const { return shared_->root(); }
+
+  void Raise(int chip, uint32_t code, Event event = Event::kSent,
+             uint8_t severity = kMajorSeverity);
+  void Clear(int chip, uint32_t code, Event event = Event::kSent);
+  // Sends an event and leaves the chip's list of codes alone: a one-off, or a stale or false
+  // report.
+  void Send(int chip, uint32_t code, dcmi::Assertion assertion, uint8_t severity = kMajorSeverity);
+
+  // A dropped card answers "not ready" and sends no event.
+  void SetDropped(int chip, bool dropped);
+  // A hidden chip has no device node, and a process that calls init meanwhile never learns of it.
+  void SetHidden(int chip, bool hidden);
+  void SetIp(int chip, std::string_view address);
+
+  void Hang(const Calls& calls);
+  void Fail(const Calls& calls, int result = dcmi::kInternal);
+  void Delay(const Calls& calls, std::chrono::milliseconds delay);
+  // Ends every hang, failure and delay.
+  void Heal();
+
+  // As `npu-smi set -t create-vnpu` would. Returns the vNPU's ID.
+  uint32_t AddVnpu(int chip, std::string_view template_name);
+  void RemoveVnpu(int chip, uint32_t id);
+
+  // What hccn_tool shows. The fault events that go with them are raised separately.
+  void SetLink(int chip, bool up);
+  void SetPort(int chip, int die, int port, bool up);
+  void SetDpu(const std::string& interface, bool up);
+  void RaiseSwitchFault(dcmi::SwitchEvent fault, Event event = Event::kSent);
+  void ClearSwitchFault(dcmi::SwitchEvent fault, Event event = Event::kSent);
+
+  void SetProcesses(int chip, const std::vector<int>& pids);
+  // Sets the AI Core use, and counts that many more packets.
+  void SetActivity(int chip, unsigned ai_core_percent, uint64_t more_packets);
+
+  void SetResetOutcome(int chip, ResetOutcome outcome);
+  void SetBootTime(std::chrono::milliseconds time);
+  // Brings the chip's reset group up without faults: the end of a long boot, or outside help.
+  void Boot(int chip);
+
+  Chip Inspect(int chip) const;
+  std::vector<int> chips() const;
+  int die_policy() const;
+  // How many driver calls have been answered.
+  uint64_t calls() const;
+
+ private:
+  void ChangeChip(int chip, const std::function<void(Node&, Chip&)>& change);
+  void AddTrouble(const Calls& calls, Trouble trouble);
+  void ChangeSwitchFault(const dcmi::SwitchEvent& fault, Event event);
+
+  std::unique_ptr<SharedNode> shared_;
+};
+
+}  // namespace npud::sim
