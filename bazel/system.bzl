@@ -14,6 +14,7 @@ _LIBRARIES = {
     "openssl": {"linkopts": ["-lssl", "-lcrypto"]},
     "prometheus": {"linkopts": ["-lprometheus-cpp-core"]},
     "protobuf": {"deps": [":grpc"]},
+    "re2": {"deps": [":grpc"]},
     "spdlog": {
         "defines": ["SPDLOG_COMPILED_LIB", "SPDLOG_SHARED_LIB", "SPDLOG_FMT_EXTERNAL"],
         "deps": [":fmt"],

@@ -5,7 +5,7 @@
 // says how many were left out.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 

@@ -6,6 +6,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -61,8 +62,26 @@ Handle StartTimer(asio::io_context& context, Duration delay, bool repeat, Task t
 
 }  // namespace
 
-Loop::Loop() : context_(std::make_unique<asio::io_context>(1)) {}
-Loop::~Loop() = default;
+struct Loop::Inbox {
+  std::mutex mutex;
+  Loop* loop = nullptr;
+};
+
+Loop::Loop() : context_(std::make_unique<asio::io_context>(1)), inbox_(std::make_shared<Inbox>()) {
+  inbox_->loop = this;
+}
+
+Loop::~Loop() {
+  const std::scoped_lock lock(inbox_->mutex);
+  inbox_->loop = nullptr;
+}
+
+std::function<void(Task)> Loop::poster() const {
+  return [inbox = inbox_](Task task) {
+    const std::scoped_lock lock(inbox->mutex);
+    if (inbox->loop) inbox->loop->Post(std::move(task));
+  };
+}
 
 void Loop::Run() {
   const auto keep_running = asio::make_work_guard(*context_);

@@ -30,6 +30,9 @@ class Loop {
   bool RunUntil(const std::function<bool()>& done, Duration timeout);
 
   void Post(Task task);
+  // A Post for threads that may outlive the loop. Once it is gone, their tasks are dropped.
+  std::function<void(Task)> poster() const;
+
   Handle After(Duration delay, Task task);
   // The first call comes after one period.
   Handle Every(Duration period, Task task);
@@ -40,7 +43,10 @@ class Loop {
   boost::asio::io_context& context() { return *context_; }
 
  private:
+  struct Inbox;
+
   std::unique_ptr<boost::asio::io_context> context_;
+  std::shared_ptr<Inbox> inbox_;
 };
 
 // Merges many requests into one run of a task, after the callbacks that are already queued.
