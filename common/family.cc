@@ -67,6 +67,9 @@ constexpr auto kFamilies = std::to_array<FamilyTraits>({
      .training = true,
      .super_pod_labels = true,
      .dynamic_vnpus = true,
+     .has_switches = true,
+     .die_policy = true,
+     .out_of_band_reset = true,
      .device_nodes = kCommonNodes},
     {.family = api::FAMILY_A5,
      .name = "A5",
@@ -78,6 +81,7 @@ constexpr auto kFamilies = std::to_array<FamilyTraits>({
      .training = true,
      .addressed_by_logic_id = true,
      .super_pod_labels = true,
+     .unified_bus = true,
      .device_nodes = kCommonNodes},
 });
 
@@ -114,6 +118,11 @@ bool IsOneOf(uint32_t id, std::initializer_list<uint32_t> ids) {
   return std::ranges::find(ids, id) != ids.end();
 }
 
+// Of 910B boards.
+bool HasHccs(const api::Board& board) {
+  return !IsOneOf(board.board_id(), {0x28, 0x29, 0x33, 0x3C});
+}
+
 }  // namespace
 
 std::span<const FamilyTraits> Families() { return kFamilies; }
@@ -139,11 +148,15 @@ api::Family RecogniseFamily(std::string_view chip_name, uint32_t board_id) {
   return api::FAMILY_UNKNOWN;
 }
 
-bool AllCardsAre(const api::Hardware& hardware, std::string_view product) {
+bool IsProduct(std::string_view reported, std::string_view product) {
   // One build of the driver shortens "Atlas 300I Duo" to "A300I Duo".
-  const std::string shortened = fmt::format("A{}", product.substr(product.find(' ') + 1));
+  return reported == product ||
+         (reported.starts_with('A') && reported.substr(1) == product.substr(product.find(' ') + 1));
+}
+
+bool AllCardsAre(const api::Hardware& hardware, std::string_view product) {
   return !hardware.chips().empty() && std::ranges::all_of(hardware.chips(), [&](const auto& chip) {
-    return chip.product() == product || chip.product() == shortened;
+    return IsProduct(chip.product(), product);
   });
 }
 
@@ -166,6 +179,15 @@ std::string_view CardType(const api::Board& board) {
   return board.mainboard_id() == 0x6C ? kAtlas350Mesh : "";
 }
 
+std::string_view AcceleratorType(const api::Board& board) {
+  const bool card = board.family() == api::FAMILY_910B && IsOneOf(board.board_id(), {0x28, 0x29});
+  return card ? "card-910b-infer" : "";
+}
+
+bool IsInRack(const api::Board& board) {
+  return board.family() == api::FAMILY_A5 && IsOneOf(board.super_pod().type(), {1, 2});
+}
+
 std::string TopologyFile(const api::Board& board) {
   constexpr std::array kBySuperPodType = {"850_1", "950_1", "950_2", "850_2",
                                           "850_3", "350_1", "350_3"};
@@ -181,13 +203,31 @@ Wiring WiringOf(const api::Hardware& hardware) {
   const api::Board& board = hardware.board();
   // By the highest ID, so that a missing chip does not change the shape.
   const int slots = hardware.chips().empty() ? 0 : hardware.chips().rbegin()->physical_id() + 1;
-  const bool without_hccs = IsOneOf(board.board_id(), {0x28, 0x29, 0x33, 0x3C});
   if (board.family() == api::FAMILY_910 && slots > 4) return {kRings, 4};
-  if (board.family() == api::FAMILY_910B && slots > 8 && !without_hccs) return {kRings, 8};
+  if (board.family() == api::FAMILY_910B && slots > 8 && HasHccs(board)) return {kRings, 8};
   if (board.family() == api::FAMILY_A3 || AllCardsAre(hardware, kAtlas300IDuo))
     return {kModules, 2};
   if (board.family() == api::FAMILY_310 || CardType(board) == kAtlas350Mesh) return {kModules, 4};
   return {};
+}
+
+ResetReach ResetReachOf(const api::Board& board, std::string_view product, int highest_logic_id) {
+  if (board.family() == api::FAMILY_910) return {.logic_block = 4};
+  if (board.family() == api::FAMILY_910B && HasHccs(board)) {
+    return {.logic_block = highest_logic_id >= 8 ? 16 : 8};
+  }
+  if (board.family() == api::FAMILY_A3) return {.card = true, .brother_card = true};
+  return {.card = IsProduct(product, kAtlas300IDuo)};
+}
+
+int ChipsPerNode(const api::Board& board) {
+  if (board.mainboard_id() == 0x44) return 16;
+  return IsOneOf(board.mainboard_id(), {0x46, 0x48}) ? 4 : 8;
+}
+
+bool HasSuperPodPorts(const api::Board& board) {
+  return IsInRack(board) ? IsOneOf(board.mainboard_id(), {0x03, 0x07})
+                         : IsOneOf(board.mainboard_id(), {0x25, 0x27});
 }
 
 const VnpuTemplate* FindVnpuTemplate(api::Family family, std::string_view name) {

@@ -37,6 +37,14 @@ struct FamilyTraits {
   bool renamed_by_fusion_director = false;
   // Containers get ASCEND_ALLOW_LINK.
   bool allow_link = false;
+  // Switch chips in the node join all its chips, and have faults of their own.
+  bool has_switches = false;
+  // The two dies of a card can go to containers together or apart.
+  bool die_policy = false;
+  // A reset that fails can be tried through the BMC, and then by an outside system.
+  bool out_of_band_reset = false;
+  // Has UB ports and addresses in place of a RoCE link with an IP address.
+  bool unified_bus = false;
   // Device nodes under /dev, separated by spaces. "a?" is optional; "a=b" is the host's b, if it
   // has one, under the name a.
   std::string_view device_nodes;
@@ -52,6 +60,8 @@ inline const FamilyTraits& TraitsOf(const api::Hardware& hardware) {
 // FAMILY_UNKNOWN for a chip that npud does not support.
 api::Family RecogniseFamily(std::string_view chip_name, uint32_t board_id);
 
+// Whether the driver's name for a card means `product`.
+bool IsProduct(std::string_view reported, std::string_view product);
 // Whether the node has chips, and all of them are on cards of this product.
 bool AllCardsAre(const api::Hardware& hardware, std::string_view product);
 
@@ -65,6 +75,12 @@ std::optional<std::string_view> MixedInsertType(std::string_view product);
 
 // "300I-Atlas350" or "300I-Atlas350-4p" for an A5 card, else empty.
 std::string_view CardType(const api::Board& board);
+
+// The accelerator-type label of an inference card; empty on other boards.
+std::string_view AcceleratorType(const api::Board& board);
+
+// Whether the node is part of an A5 pod, which is made of racks.
+bool IsInRack(const api::Board& board);
 
 // A5: the file, relative to the driver's folder, that describes the wiring. Empty on other boards.
 std::string TopologyFile(const api::Board& board);
@@ -85,6 +101,21 @@ struct Wiring {
 };
 
 Wiring WiringOf(const api::Hardware& hardware);
+
+// Which chips one reset call takes down: all that any of these fields names.
+struct ResetReach {
+  // The aligned block of this many logic IDs.
+  int logic_block = 1;
+  bool card = false;
+  bool brother_card = false;
+};
+
+ResetReach ResetReachOf(const api::Board& board, std::string_view product, int highest_logic_id);
+
+// A5: how many chips a node with this mainboard has room for.
+int ChipsPerNode(const api::Board& board);
+// A5: whether the mainboard has ports that lead to the other nodes of its super-pod.
+bool HasSuperPodPorts(const api::Board& board);
 
 struct VnpuTemplate {
   // The driver's name, such as "vir02_1c".
