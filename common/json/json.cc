@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/json/parse.hpp>
+#include <boost/json/parser.hpp>
 #include <boost/json/serialize.hpp>
 #include <utility>
 
@@ -106,9 +106,11 @@ absl::StatusOr<Json> ParseJson(std::string_view text) {
   boost::json::parse_options options;
   options.max_depth = 100;
   boost::json::error_code error;
-  Json value = boost::json::parse(text, error, {}, options);
-  if (error) return absl::InvalidArgumentError("not valid JSON: " + error.message());
-  return value;
+  boost::json::parser parser({}, options);
+  const std::string_view read = text.substr(0, parser.write(text, error));
+  if (!error) return parser.release();
+  return absl::InvalidArgumentError(fmt::format(
+      "line {} is not valid JSON: {}", std::ranges::count(read, '\n') + 1, error.message()));
 }
 
 std::string ToJson(const Json& value) {

@@ -20,7 +20,7 @@ using Json = boost::json::value;
 using JsonArray = boost::json::array;
 using JsonObject = boost::json::object;
 
-// Skips a byte order mark. Refuses more than 100 levels of nesting.
+// Skips a byte order mark. Refuses more than 100 levels of nesting. An error names the line.
 absl::StatusOr<Json> ParseJson(std::string_view text);
 
 // Byte for byte what Go's encoding/json prints for strings and integers, which matters where a

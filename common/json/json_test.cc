@@ -15,6 +15,11 @@ TEST(Json, MissingAndMistypedMembersReadAsEmpty) {
   EXPECT_TRUE(MembersAt(value, "b").empty());
 }
 
+TEST(Json, AnErrorNamesTheLine) {
+  EXPECT_THAT(ParseJson("{\n  \"a\": 1,\n  oops\n}"), FailsWith("line 3 is not valid JSON"));
+  EXPECT_THAT(ParseJson("{}\n{}"), FailsWith("line 2"));
+}
+
 TEST(Json, RefusesDeepNesting) {
   EXPECT_THAT(ParseJson(std::string(100, '[') + std::string(100, ']')), IsOk());
   EXPECT_THAT(ParseJson(std::string(101, '[') + std::string(101, ']')), FailsWith("too deep"));

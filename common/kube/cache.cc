@@ -1,6 +1,5 @@
 #include "common/kube/cache.h"
 
-#include <fmt/format.h>
 #include <malloc.h>
 
 #include "common/log.h"
@@ -42,6 +41,11 @@ void Cache::Resync() {
   List({.not_older_than = version_, .size = options_.page_size});
 }
 
+void Cache::Refresh() {
+  version_.clear();
+  Resync();
+}
+
 void Cache::List(const Client::Page& page) {
   step_ = client_.List(scope(), page, [this](const absl::StatusOr<Json>& list) { OnPage(list); });
 }
@@ -63,6 +67,7 @@ void Cache::OnPage(const absl::StatusOr<Json>& page) {
   for (auto& [key, object] : std::exchange(listed_, {})) Store(key, std::move(object));
   version_ = VersionOf(*page);
   synced_ = true;
+  status_ = absl::OkStatus();
   if (options_.resync > 0ms) {
     resync_ = loop_.After(RandomDuration(options_.resync * 9 / 10, options_.resync * 11 / 10),
                           [this] { Resync(); });
@@ -108,9 +113,11 @@ void Cache::OnWatchEnd(const absl::Status& status) {
 
 void Cache::RetryLater(const absl::Status& status, void (Cache::*step)()) {
   step_ = loop_.After(backoff_.Next(), [this, step] { (this->*step)(); });
-  if (status.ok() || std::exchange(status_, status).code() == status.code()) return;
-  log::Warning("cannot watch {} {}: {}", scope().kind.name,
-               scope().name.empty() ? "objects" : scope().name, status);
+  if (status.ok()) return;
+  if (std::exchange(status_, status).code() != status.code()) {
+    log::Warning("cannot watch {} {}: {}", scope().kind.name,
+                 scope().name.empty() ? "objects" : scope().name, status);
+  }
   on_change_();
 }
 

@@ -48,8 +48,10 @@ class Cache {
   std::vector<const Json*> All() const;
   std::vector<const Json*> Find(const std::string& index, const std::string& value) const;
 
-  // Lists again now.
+  // Both list again now, and call `on_change` with the outcome. Resync takes what the server has
+  // cached; Refresh insists on the newest state, which costs the server more.
   void Resync();
+  void Refresh();
 
  private:
   using Key = std::pair<std::string, std::string>;  // Namespace and name.

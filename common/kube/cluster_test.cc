@@ -204,8 +204,9 @@ TEST_F(Api, WorkQueueMergesRepeatsAndRetriesFailures) {
   WorkQueue queue(loop, "test", [&](const std::string& key, const WorkQueue::Done& done) {
     runs.push_back(key);
     if (runs.size() == 2) queue.Add("b");  // While it runs.
-    done(runs.size() == 1 ? absl::UnavailableError("down") : absl::OkStatus());
-    return Handle();
+    const absl::Status status =
+        runs.size() == 1 ? absl::UnavailableError("down") : absl::OkStatus();
+    return loop.After(0ms, [done, status] { done(status); });
   });
   for (const char* key : {"a", "b", "a", "b"}) queue.Add(key);
   ASSERT_TRUE(Soon([&] { return queue.idle(); }));
@@ -229,7 +230,7 @@ TEST_F(Api, EventsSurviveAnOutageAndRepeatsRaiseACount) {
 }
 
 TEST_F(Api, EventsPastTheBoundAreCountedInOne) {
-  Connect({.events = {.pause = 0ms}});
+  Connect({.events = {.pace = {1, 0ms}}});
   for (size_t i = 0; i < EventRecorder::kMostWaiting + 40; ++i) Record(std::to_string(i));
   bool written = false;
   cluster->events().WhenWritten([&] { written = true; });
@@ -242,7 +243,7 @@ TEST_F(Api, EventsPastTheBoundAreCountedInOne) {
 }
 
 TEST_F(Api, EventsSlowDownAfterABurstAndARefusedOneBlocksNothing) {
-  Connect({.events = {.burst = 2, .pause = 300ms}});
+  Connect({.events = {.pace = {2, 300ms}}});
   const Instant start = SteadyClock::now();
   for (const char* subject : {"a", "b", "c"}) Record(subject);
   server.Next().Answer(422, Failure(422));

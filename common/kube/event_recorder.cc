@@ -23,8 +23,7 @@ std::string ShortName(const std::string& name) {
 }  // namespace
 
 EventRecorder::EventRecorder(Loop& loop, Client& client, Options options)
-    : loop_(loop),
-      client_(client),
+    : client_(client),
       options_(std::move(options)),
       queue_(loop, "write",
              [this](const std::string&, const WorkQueue::Done& done) { return WriteNext(done); }) {}
@@ -95,18 +94,10 @@ Json EventRecorder::Describe(const Series& series) const {
   return object;
 }
 
-Handle EventRecorder::WriteNext(const WorkQueue::Done& done) {
-  if (waiting_.empty()) {
-    done(absl::OkStatus());
-    return {};
-  }
-  const auto wait = std::chrono::ceil<Duration>(paid_until_ - SteadyClock::now()) -
-                    options_.pause * (options_.burst - 1);
-  if (wait > 0ms) {
-    return loop_.After(wait, [this, done] {
-      queue_.Add(kQueueKey);
-      done(absl::OkStatus());
-    });
+std::optional<Handle> EventRecorder::WriteNext(const WorkQueue::Done& done) {
+  if (waiting_.empty()) return std::nullopt;
+  if (const Duration wait = options_.pace.Wait(SteadyClock::now()); wait > 0ms) {
+    return queue_.Postpone(kQueueKey, wait, done);
   }
   const Series& series = series_.at(waiting_.front());
   const Ref ref{.kind = kEvent,
@@ -135,7 +126,7 @@ void EventRecorder::OnWritten(int64_t count, const absl::Status& status,
     done(status);
     return;
   }
-  paid_until_ = std::max(paid_until_, SteadyClock::now()) + options_.pause;
+  options_.pace.Count(SteadyClock::now());
   if (series.written < series.event.count) waiting_.push_back(waiting_.front());
   waiting_.pop_front();
   if (!waiting_.empty()) queue_.Add(kQueueKey);

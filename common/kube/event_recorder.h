@@ -9,6 +9,7 @@
 #include <string>
 
 #include "common/kube/client.h"
+#include "common/kube/pace.h"
 #include "common/kube/work_queue.h"
 
 namespace npud::kube {
@@ -37,8 +38,7 @@ class EventRecorder {
   struct Options {
     std::string component;
     std::string node;
-    int burst = 64;
-    Duration pause = 3s;
+    Pace pace{64, 3s};
   };
 
   EventRecorder(Loop& loop, Client& client, Options options);
@@ -56,16 +56,14 @@ class EventRecorder {
   };
 
   void Add(const std::string& key, Event event);
-  Handle WriteNext(const WorkQueue::Done& done);
+  std::optional<Handle> WriteNext(const WorkQueue::Done& done);
   void OnWritten(int64_t count, const absl::Status& status, const WorkQueue::Done& done);
   Json Describe(const Series& series) const;
 
-  Loop& loop_;
   Client& client_;
   Options options_;
   std::map<std::string, Series> series_;
   std::deque<std::string> waiting_;  // Keys of `series_`.
-  Instant paid_until_;               // When the writes so far would have ended at the steady rate.
   Task when_written_;
   WorkQueue queue_;
 };

@@ -48,6 +48,9 @@ inline std::string VersionOf(const Json& object) {
   return TextAt(object, "metadata", "resourceVersion");
 }
 
+// Cuts a ConfigMap down for a cache.
+inline Json OnlyData(const Json& object) { return JsonObject{{"data", At(object, "data")}}; }
+
 // Items of a list arrive without `kind` and `apiVersion`.
 void SetKind(Kind kind, Json& object);
 

@@ -19,12 +19,20 @@ void WorkQueue::Add(const std::string& key) {
   next_.Request();
 }
 
+Handle WorkQueue::Postpone(const std::string& key, Duration delay, Done done) {
+  return loop_.After(delay, [this, key, done = std::move(done)] {
+    Add(key);
+    done(absl::OkStatus());
+  });
+}
+
 void WorkQueue::RunNext() {
   if (running_ || waiting_.empty()) return;
   running_ = true;
   const std::string key = std::move(waiting_.front());
   waiting_.pop_front();
   current_ = work_(key, [this, key](const absl::Status& status) { Finish(key, status); });
+  if (!current_) Finish(key, absl::OkStatus());
 }
 
 void WorkQueue::Finish(const std::string& key, const absl::Status& status) {

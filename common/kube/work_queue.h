@@ -17,14 +17,17 @@ namespace npud::kube {
 class WorkQueue {
  public:
   using Done = std::function<void(absl::Status)>;
-  // Starts the work for a key. It may call `done` before it returns.
-  using Work = std::function<Handle(const std::string& key, Done done)>;
+  // Starts the work for a key, and calls `done` later. Returns nothing if there is none to do.
+  using Work = std::function<std::optional<Handle>(const std::string& key, const Done& done)>;
 
   // `purpose` completes the warning "cannot ...", as in "annotate pod".
   WorkQueue(Loop& loop, std::string purpose, Work work);
 
   // Does not cut a back-off short, so a busy key cannot hammer a failing server.
   void Add(const std::string& key);
+
+  // For Work to return: holds the queue for `delay`, then starts the key again.
+  Handle Postpone(const std::string& key, Duration delay, Done done);
 
   // Whether nothing waits, runs or is to be retried.
   bool idle() const { return waiting_.empty() && !running_ && failing_.empty(); }
@@ -45,7 +48,7 @@ class WorkQueue {
   std::deque<std::string> waiting_;
   std::map<std::string, Failure> failing_;
   bool running_ = false;
-  Handle current_;
+  std::optional<Handle> current_;
   Coalescer next_;
 };
 
