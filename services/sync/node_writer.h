@@ -1,0 +1,33 @@
+// Watches this node's Node object, and patches it when it differs from node_metadata.h.
+#pragma once
+
+#include <memory>
+
+#include "common/kube/cluster.h"
+#include "common/kube/pace.h"
+#include "services/sync/view.h"
+
+namespace npud::sync {
+
+class NodeWriter {
+ public:
+  NodeWriter(Loop& loop, kube::Cluster& cluster, const View& view, Task on_node);
+
+  void OnViewChanged() { queue_.Add(view_.settings.node.name); }
+
+  // Null until it has been read.
+  const Json& node() const { return node_; }
+
+ private:
+  std::optional<Handle> Reconcile(const std::string& name, const kube::WorkQueue::Done& done);
+
+  kube::Client& client_;
+  const View& view_;
+  Json node_;
+  // Every scheduler and controller hears of each change of a Node, so these are kept rare.
+  kube::Pace pace_{6, 5s};
+  kube::WorkQueue queue_;
+  std::shared_ptr<kube::Cache> cache_;
+};
+
+}  // namespace npud::sync

@@ -1,0 +1,253 @@
+#include "services/sync/service.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+
+#include "common/json_keys.h"
+#include "common/log.h"
+#include "common/rpc/snapshots.h"
+#include "common/state_file.h"
+#include "protos/cluster.rpc.h"
+#include "protos/findings.rpc.h"
+#include "protos/hardware.rpc.h"
+#include "protos/holdings.rpc.h"
+#include "services/sync/device_info_writer.h"
+#include "services/sync/events.h"
+#include "services/sync/job_mirror.h"
+#include "services/sync/node_metadata.h"
+#include "services/sync/node_writer.h"
+#include "services/sync/pod_annotator.h"
+#include "services/sync/pod_feed.h"
+#include "services/sync/pods.h"
+
+namespace npud::sync {
+namespace {
+
+constexpr Counter kRequests{"npud_api_requests_total", "Requests to the API server that ended."};
+constexpr Histogram kRequestTime{"npud_api_request_duration_seconds",
+                                 "How long requests to the API server took, watches aside."};
+constexpr Gauge kPodSource{"npud_pod_source", "1 for the source that the pods are read from."};
+constexpr Gauge kPublishing{"npud_api_in_sync",
+                            "1 while the device-info ConfigMap can be watched and written."};
+
+constexpr Duration kAuditPeriod = 1h;
+
+std::vector<PodFeed::Choice> PodSources(const PodSourceContext& context) {
+  std::vector<PodFeed::Choice> choices = {
+      {"pods-api", std::bind_front(WatchPodsApi, std::cref(context))},
+      {"api-server", std::bind_front(WatchApiServer, std::cref(context))},
+      {"kubelet", std::bind_front(PollKubelet, std::cref(context))}};
+  if (context.settings.kubernetes.pods_from_kubelet) std::swap(choices[1], choices[2]);
+  return choices;
+}
+
+// The ConfigMap's one value, under any key, is {"data": {"PerfDumpPath": ..., ...}}.
+void AddSlowNodeEnvironment(const Json& config_map, api::Cluster& snapshot) {
+  for (const auto& [key, text] : MembersAt(config_map, "data")) {
+    const Json value = ParseJson(TextAt(text)).value_or(Json());
+    const Json& data = MemberIgnoringCase(value, "data");
+    if (!data.is_object()) continue;
+    for (const auto& [variable, member] : {std::pair{"PERF_DUMP_PATH", "PerfDumpPath"},
+                                           std::pair{"PERF_DUMP_CONFIG", "PerfDumpConfig"}}) {
+      (*snapshot.mutable_slow_node_environment())[variable] =
+          TextAt(MemberIgnoringCase(data, member));
+    }
+  }
+}
+
+class Sync : public Service {
+ public:
+  Sync(const ServiceContext& context, const kube::Endpoint& endpoint,
+       std::unique_ptr<kube::Cluster> cluster, CustomNames names)
+      : settings_(context.settings),
+        view_{.settings = settings_, .names = std::move(names)},
+        cluster_(std::move(cluster)),
+        announced_file_(context.loop, settings_.state_directory.local / "sync.state", 1),
+        publisher_(context.server, api::Sync::kWatch),
+        update_(context.loop, [this] { Update(); }),
+        hardware_(context.loop, SocketOf(settings_, "monitor"), api::Monitor::kWatch,
+                  [this] { OnHardware(); }),
+        holdings_(context.loop, SocketOf(settings_, "plugin"), api::Plugin::kWatch,
+                  [this] { OnHoldings(); }),
+        device_info_(context.loop, *cluster_, hardware_.client(), view_, UpdateSoon()),
+        node_(context.loop, *cluster_, view_, UpdateSoon()),
+        source_context_{context.loop, settings_, view_.names, *cluster_, endpoint},
+        pods_(context.loop, PodSources(source_context_), UpdateSoon()),
+        annotator_(context.loop, cluster_->client()),
+        mirror_(context.loop, *cluster_, settings_),
+        fault_config_(WatchConfigMap("mindx-dl-fault-config")) {
+    // Without the file, the faults that the monitor still lists are offered again by name.
+    announced_file_.Load(announced_).IgnoreError();
+    if (settings_.allocation.slow_node) slow_node_ = WatchConfigMap("steptime-dtpgroup");
+    if (settings_.kubernetes.audit_pods) pods_.StartAudits(settings_.node.name, kAuditPeriod);
+    if (settings_.duplicates.enabled) {
+      findings_.emplace(context.loop, SocketOf(settings_, "duplicates"), api::Duplicates::kWatch,
+                        [this] { OnFindings(); });
+    }
+    context.server.OnCall(api::Sync::kRefreshPods, [this](const api::Empty&, const auto& reply) {
+      pods_.Refresh([this, reply](const absl::Status& status) {
+        status.ok() ? reply(Publish()) : reply(status);
+      });
+    });
+    Publish();
+  }
+
+  // The node takes pods without the API server, so an outage does not make the suite unready.
+  std::string NotReady() const override { return ""; }
+
+  std::string Degraded() const override {
+    const absl::Status status = device_info_.status();
+    if (status.ok() || absl::IsAborted(status)) return "";
+    return "cannot publish to the API server: " + MessageOf(status);
+  }
+
+  void Collect(Metrics& scrape) const override {
+    for (const PodFeed::Choice& choice : PodSources(source_context_)) {
+      scrape.Set(kPodSource, {{"source", choice.name}}, choice.name == pods_.source() ? 1 : 0);
+    }
+    scrape.Set(kPublishing, {}, device_info_.recorded() && Degraded().empty() ? 1 : 0);
+  }
+
+ private:
+  Task UpdateSoon() {
+    return [this] { update_.Request(); };
+  }
+
+  std::shared_ptr<kube::Cache> WatchConfigMap(const std::string& name) {
+    return cluster_->Watch(
+        {.scope = {kube::kConfigMap, kSystemNamespace, name}, .trim = kube::OnlyData},
+        UpdateSoon());
+  }
+
+  void OnHardware() {
+    const api::Hardware& hardware = hardware_.latest();
+    if (!hardware.waiting_for().empty() || hardware.chips().empty()) return;
+    // The plugin reports settings that do not fit the hardware.
+    absl::StatusOr<std::vector<OfferedDevice>> devices = ListDevices(hardware, settings_);
+    if (!devices.ok()) return;
+    const bool first = !view_.knows_hardware();
+    view_.hardware = hardware;
+    view_.devices = *std::move(devices);
+    if (first) {
+      view_.names = view_.names.For(view_.traits().type);
+      update_.Request();
+    }
+    OnViewChanged();
+  }
+
+  void OnHoldings() {
+    knows_holdings_ = true;
+    view_.holdings = holdings_.latest();
+    OnViewChanged();
+    update_.Request();
+  }
+
+  void OnViewChanged() {
+    if (!view_.knows_hardware()) return;
+    if (knows_holdings_) {
+      device_info_.OnViewChanged();
+      Record(FaultEvents(view_, announced_));
+    }
+    node_.OnViewChanged();
+  }
+
+  void OnFindings() { Record(FindingEvents(view_, findings_->latest(), UnixMillis(), announced_)); }
+
+  void Record(const std::vector<kube::Event>& events) {
+    for (const kube::Event& event : events) cluster_->events().Record(event);
+    // Only then, so that a restart during an outage finds the Events still to be written.
+    cluster_->events().WhenWritten([this] { announced_file_.Save(announced_); });
+  }
+
+  void Update() {
+    Publish();
+    if (!view_.knows_hardware()) return;
+    if (!node_.node().is_null()) annotator_.Update(view_, pods_.pods(), NodeIp(node_.node()));
+    if (view_.traits().training && !pods_.source().empty()) mirror_.Update(pods_.pods());
+  }
+
+  api::Cluster Publish() {
+    api::Cluster snapshot;
+    snapshot.set_pods_current(!pods_.source().empty());
+    for (const Json& pod : pods_.pods()) {
+      if (std::optional<api::Pod> described = DescribePod(view_.names, pod)) {
+        *snapshot.add_pods() = *std::move(described);
+      } else {
+        snapshot.add_other_pods(kube::NamespaceOf(pod) + "/" + kube::NameOf(pod));
+      }
+    }
+    std::sort(snapshot.mutable_other_pods()->begin(), snapshot.mutable_other_pods()->end());
+    snapshot.set_container_runtime(ContainerRuntime(node_.node()));
+    if (device_info_.recorded()) *snapshot.mutable_recorded_isolation() = *device_info_.recorded();
+    if (fault_config_->synced()) {
+      auto& files = *snapshot.mutable_fault_config()->mutable_files();
+      const Json config_map = fault_config_->Get() ? *fault_config_->Get() : Json();
+      for (const auto& [key, text] : MembersAt(config_map, "data")) {
+        files[std::string(key)] = TextAt(text);
+      }
+    }
+    if (slow_node_ && slow_node_->Get()) AddSlowNodeEnvironment(*slow_node_->Get(), snapshot);
+    publisher_.Publish(snapshot);
+    return snapshot;
+  }
+
+  const Settings& settings_;
+  View view_;
+  bool knows_holdings_ = false;
+  std::unique_ptr<kube::Cluster> cluster_;
+  Announced announced_;
+  StateFile announced_file_;
+  rpc::Publisher<api::Cluster> publisher_;
+  Coalescer update_;
+
+  rpc::Subscription<api::Hardware> hardware_;
+  rpc::Subscription<api::Holdings> holdings_;
+  std::optional<rpc::Subscription<api::Findings>> findings_;
+
+  DeviceInfoWriter device_info_;
+  NodeWriter node_;
+  PodSourceContext source_context_;
+  PodFeed pods_;
+  PodAnnotator annotator_;
+  JobMirror mirror_;
+  std::shared_ptr<kube::Cache> fault_config_;
+  std::shared_ptr<kube::Cache> slow_node_;
+};
+
+absl::StatusOr<kube::Endpoint> FindApiServer(const Settings& settings) {
+  const auto& api = settings.kubernetes;
+  if (settings.node.name.empty()) {
+    return absl::InvalidArgumentError("node.name (NODE_NAME) must be set");
+  }
+  if (!api.kubeconfig.empty()) return kube::FromKubeconfig(api.kubeconfig);
+  if (api.api_host.empty()) {
+    return absl::InvalidArgumentError(
+        "no API server is known: set kubernetes.kubeconfig, or kubernetes.enabled: false");
+  }
+  return kube::FromServiceAccount(api.service_account.local, api.api_host, api.api_port);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Service>> Start(const ServiceContext& context) {
+  const Settings& settings = context.settings;
+  const auto observe = [&metrics = context.metrics](std::string_view verb,
+                                                    const absl::Status& status, double seconds) {
+    const std::string result = absl::AsciiStrToLower(absl::StatusCodeToString(status.code()));
+    metrics.Add(kRequests, {{"verb", std::string(verb)}, {"result", result}});
+    if (verb != "watch") metrics.Observe(kRequestTime, {{"verb", std::string(verb)}}, seconds);
+  };
+  ASSIGN_OR_RETURN(CustomNames names,
+                   CustomNames::Load(settings.allocation.custom_names_file.local));
+  ASSIGN_OR_RETURN(const kube::Endpoint endpoint, FindApiServer(settings));
+  ASSIGN_OR_RETURN(
+      std::unique_ptr<kube::Cluster> cluster,
+      kube::Cluster::Connect(
+          context.loop, endpoint,
+          {.client = {.timeout = settings.kubernetes.request_timeout, .observe = observe},
+           .events = {.component = "device-plugin", .node = settings.node.name}}));
+  return std::make_unique<Sync>(context, endpoint, std::move(cluster), std::move(names));
+}
+
+}  // namespace npud::sync
