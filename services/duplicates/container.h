@@ -1,0 +1,61 @@
+// A running container, as far as it bears on chips, read from what its runtime says of it.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/json/json.h"
+#include "protos/findings.pb.h"
+
+namespace npud::duplicates {
+
+// Of a character device.
+struct DeviceId {
+  static constexpr int64_t kAny = -1;
+  int64_t major_number = kAny;
+  int64_t minor_number = kAny;
+
+  bool operator==(const DeviceId&) const = default;
+};
+
+struct Container {
+  struct Rule {
+    bool allow;
+    DeviceId devices;
+  };
+  struct Node {
+    std::string name;  // Such as "davinci3".
+    std::optional<DeviceId> id;
+  };
+
+  api::RunningContainer identity;
+  // Such as "Docker" or "containerd namespace default".
+  std::string place;
+  // The device cgroup's rules on reading and writing, of which the last that matches counts.
+  std::vector<Rule> rules;
+  // The chips' nodes that it was given and may open.
+  std::vector<Node> nodes;
+  // The device names of Huawei's CDI devices, where the runtime does not show them resolved.
+  std::vector<std::string> cdi_devices;
+  // ASCEND_VISIBLE_DEVICES, which does something only under an Ascend runtime.
+  std::string visible_devices;
+  bool ascend_runtime = false;
+
+  bool in_pod() const { return !identity.pod_name().empty(); }
+  bool Allows(DeviceId device) const;
+  // False for the ordinary container, which need not be remembered.
+  bool MayReachChips() const;
+};
+
+// Gives a label's value, or nothing.
+using Labels = std::function<std::string(const char* key)>;
+
+// `runtime` is whatever the engine says of the program that runs the container. Both give nothing
+// for a pod's sandbox, which is privileged if the pod is but never does anything.
+std::optional<Container> FromOciSpec(const std::string& id, const Labels& labels, const Json& spec,
+                                     const std::string& runtime);
+std::optional<Container> FromDockerInspection(const Json& inspection);
+
+}  // namespace npud::duplicates

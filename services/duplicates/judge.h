@@ -1,0 +1,23 @@
+// Compares what containers have with what their pods were given.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/settings/settings.h"
+#include "protos/findings.pb.h"
+#include "protos/hardware.pb.h"
+#include "protos/holdings.pb.h"
+#include "services/duplicates/chip_use.h"
+
+namespace npud::duplicates {
+
+struct Node {
+  api::Family family = api::FAMILY_UNKNOWN;
+  std::vector<HostDevice> devices;
+};
+
+api::Findings Judge(const std::vector<const Container*>& containers, const Node& node,
+                    const api::Holdings& holdings, const Settings& settings);
+
+}  // namespace npud::duplicates

@@ -1,0 +1,49 @@
+// What the detector needs of a container runtime. Each names its containers by keys of its own.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "common/files.h"
+#include "common/loop.h"
+#include "services/duplicates/container.h"
+
+namespace npud::duplicates {
+
+inline constexpr Duration kRuntimeTimeout = 15s;
+
+class Runtime {
+ public:
+  struct Listener {
+    std::function<void(const std::string& key, bool running)> on_change;
+    std::function<void(const absl::Status&)> on_end;
+  };
+  using Listed = std::function<void(absl::StatusOr<std::set<std::string>>)>;
+  // kNotFound if it is gone, and kDataLoss if its record cannot be understood.
+  using Inspected = std::function<void(absl::StatusOr<std::optional<Container>>)>;
+
+  virtual ~Runtime() = default;
+
+  // Nothing if the runtime has no events, and must be polled.
+  virtual std::optional<Handle> Subscribe(Listener listener) = 0;
+  // The keys of the containers that are running or paused.
+  virtual Handle List(Listed done) = 0;
+  virtual Handle Inspect(const std::string& key, Inspected done) = 0;
+};
+
+using OpenRuntime = absl::StatusOr<std::unique_ptr<Runtime>> (*)(Loop&, const Path& socket);
+
+absl::StatusOr<std::unique_ptr<Runtime>> OpenContainerd(Loop& loop, const Path& socket);
+absl::StatusOr<std::unique_ptr<Runtime>> OpenDocker(Loop& loop, const Path& socket);
+absl::StatusOr<std::unique_ptr<Runtime>> OpenCri(Loop& loop, const Path& socket);
+
+// For a protobuf map, which must outlive the result.
+template <typename Map>
+Labels LabelsIn(const Map& map) {
+  return [&map](const char* key) { return map.contains(key) ? map.at(key) : ""; };
+}
+
+}  // namespace npud::duplicates

@@ -1,0 +1,224 @@
+#include "services/duplicates/service.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "common/devices.h"
+#include "common/log.h"
+#include "common/rpc/snapshots.h"
+#include "protos/findings.rpc.h"
+#include "protos/hardware.rpc.h"
+#include "protos/holdings.rpc.h"
+#include "services/duplicates/judge.h"
+#include "services/duplicates/tracker.h"
+
+namespace npud::duplicates {
+namespace {
+
+constexpr Gauge kFindings{"npud_findings",
+                          "Containers that have a chip which they should not, or not alone."};
+constexpr Gauge kPrivileged{"npud_privileged_containers", "Containers that can reach every chip."};
+constexpr Gauge kRuntimeUp{"npud_runtime_up", "1 while a container runtime can be watched."};
+
+constexpr Duration kSearchPeriod = 10s;
+
+std::optional<DeviceId> IdOfNode(const Path& path) {
+  struct stat node{};
+  if (stat(path.c_str(), &node) != 0 || !S_ISCHR(node.st_mode)) return std::nullopt;
+  return DeviceId{major(node.st_rdev), minor(node.st_rdev)};
+}
+
+Node ReadNode(const api::Hardware& hardware, const Settings& settings) {
+  const Path& dev = settings.driver.dev.local;
+  Node node{.family = hardware.board().family()};
+  for (const api::Chip& chip : hardware.chips()) {
+    const int number = DeviceNumber(node.family, chip);
+    HostDevice whole{
+        {chip.physical_id()}, number, IdOfNode(dev / fmt::format("davinci{}", number))};
+    // The driver does not say on which slice a process runs.
+    for (const int pid :
+         chip.vnpus().empty() ? chip.process_ids() : google::protobuf::RepeatedField<int>()) {
+      const Path cgroup = settings.driver.proc.local / std::to_string(pid) / "cgroup";
+      whole.process_cgroups.push_back(ReadFile(cgroup).value_or(""));
+    }
+    node.devices.push_back(std::move(whole));
+    for (const api::Vnpu& vnpu : chip.vnpus()) {
+      node.devices.push_back({{chip.physical_id(), vnpu.id()},
+                              static_cast<int>(vnpu.id()),
+                              IdOfNode(dev / fmt::format("vdavinci{}", vnpu.id()))});
+    }
+  }
+  return node;
+}
+
+// The part of a snapshot that ReadNode depends on, so that a storm of faults causes no work here.
+std::string Outline(const api::Hardware& hardware) {
+  std::string outline;
+  for (const api::Chip& chip : hardware.chips()) {
+    outline += fmt::format("\n{} {} {}", chip.physical_id(), chip.logic_id(),
+                           fmt::join(chip.process_ids(), ","));
+    for (const api::Vnpu& vnpu : chip.vnpus()) outline += fmt::format(" v{}", vnpu.id());
+  }
+  return outline;
+}
+
+class Duplicates : public Service {
+ public:
+  explicit Duplicates(const ServiceContext& context)
+      : loop_(context.loop),
+        settings_(context.settings),
+        publisher_(context.server, api::Duplicates::kWatch),
+        update_(loop_, [this] { Update(); }),
+        hardware_(loop_, SocketOf(settings_, "monitor"), api::Monitor::kWatch,
+                  [this] { OnHardware(); }),
+        holdings_(loop_, SocketOf(settings_, "plugin"), api::Plugin::kWatch,
+                  [this] { update_.Request(); }),
+        search_(loop_.Every(kSearchPeriod, [this] { Search(); })) {
+    // Docker first: its containers are in containerd too, but only Docker knows their names.
+    for (const auto& [sockets, open] :
+         {std::pair(&settings_.duplicates.docker_sockets, &OpenDocker),
+          std::pair(&settings_.duplicates.containerd_sockets, &OpenContainerd),
+          std::pair(&settings_.duplicates.cri_sockets, &OpenCri)}) {
+      for (const HostPath& socket : *sockets) candidates_.push_back({socket, open});
+    }
+    Search();
+    if (!Degraded().empty()) log::Warning("{}", Degraded());
+  }
+
+  // Allocation needs nothing from the detector.
+  std::string NotReady() const override { return ""; }
+
+  std::string Degraded() const override {
+    std::vector<std::string> missing;
+    for (const Candidate& one : candidates_) {
+      const absl::Status status = one.tracker ? one.tracker->status() : one.unusable;
+      if (!status.ok()) return fmt::format("cannot watch {}: {}", one.name(), status);
+      if (!one.tracker) missing.push_back(one.name());
+    }
+    if (missing.size() < candidates_.size()) return "";
+    return fmt::format("no container runtime was found at {}; see the settings under duplicates",
+                       fmt::join(missing, ", "));
+  }
+
+  void Collect(Metrics& scrape) const override {
+    constexpr std::array kKinds = {"mounted_twice", "not_allocated", "other_than_allocated"};
+    std::map<std::pair<int, int>, int> counts;  // By kind and chip.
+    for (const api::Finding& finding : findings_.findings()) {
+      counts[{finding.kind(), finding.chip()}] += finding.containers_size();
+    }
+    scrape.Set(kPrivileged, {}, counts[{api::Finding::PRIVILEGED, -1}]);
+    for (const auto& [key, count] : counts) {
+      if (key.first == api::Finding::PRIVILEGED) continue;
+      scrape.Set(kFindings, {{"kind", kKinds.at(key.first)}, {"chip", std::to_string(key.second)}},
+                 count);
+    }
+    for (const Candidate& one : candidates_) {
+      if (!one.tracker) continue;
+      scrape.Set(kRuntimeUp, {{"socket", one.name()}},
+                 one.tracker->scanned() && one.tracker->status().ok() ? 1 : 0);
+    }
+  }
+
+ private:
+  struct Candidate {
+    HostPath socket;
+    OpenRuntime open;
+    std::unique_ptr<Tracker> tracker;
+    absl::Status unusable;
+    int searches_missed = 0;
+
+    std::string name() const { return socket.on_host; }
+  };
+
+  void Search() {
+    constexpr int kPatience = 6;  // A runtime that is only restarting keeps its containers.
+    for (Candidate& one : candidates_) {
+      one.searches_missed = Exists(one.socket.local) ? 0 : one.searches_missed + 1;
+      if (one.tracker && one.searches_missed > kPatience) {
+        one.tracker.reset();
+        update_.Request();
+      }
+      if (one.tracker || one.searches_missed > 0) continue;
+      absl::StatusOr<std::unique_ptr<Runtime>> runtime = one.open(loop_, one.socket.local);
+      one.unusable = runtime.status();
+      if (!runtime.ok()) continue;
+      one.tracker = std::make_unique<Tracker>(loop_, one.name(), *std::move(runtime),
+                                              [this] { update_.Request(); });
+    }
+  }
+
+  void OnHardware() {
+    const api::Hardware& hardware = hardware_.latest();
+    if (!hardware.waiting_for().empty() || hardware.chips().empty()) return;
+    const std::string outline = Outline(hardware);
+    if (std::exchange(outline_, outline) == outline) return;
+    node_ = ReadNode(hardware, settings_);
+    update_.Request();
+  }
+
+  void Update() {
+    // While the plugin is away nothing is allocated, so its last snapshot stays true.
+    knows_holdings_ |= holdings_.live();
+    if (node_.devices.empty() || !knows_holdings_) return;
+    bool incomplete = false;
+    std::set<std::string_view> seen;
+    std::vector<const Container*> containers;
+    for (const Candidate& one : candidates_) {
+      if (!one.tracker) continue;
+      if (!one.tracker->scanned() && one.tracker->status().ok() && !published_) return;
+      incomplete |= !one.tracker->scanned();
+      for (const auto& [key, container] : one.tracker->containers()) {
+        if (container && seen.insert(container->identity.id()).second) {
+          containers.push_back(container.get());
+        }
+      }
+    }
+    api::Findings findings = Judge(containers, node_, holdings_.latest(), settings_);
+    findings.set_incomplete(incomplete);
+    published_ = true;
+    if (publisher_.Publish(findings)) LogChanges(findings);
+    findings_ = std::move(findings);
+  }
+
+  void LogChanges(const api::Findings& next) const {
+    std::set<std::string_view> gone;
+    for (const api::Finding& old : findings_.findings()) gone.insert(old.description());
+    for (const api::Finding& finding : next.findings()) {
+      if (gone.erase(finding.description()) > 0) continue;
+      if (finding.kind() == api::Finding::PRIVILEGED) {
+        log::Info("{}", finding.description());
+      } else {
+        log::Warning("found: {}", finding.description());
+      }
+    }
+    for (const std::string_view description : gone) log::Info("no longer so: {}", description);
+  }
+
+  Loop& loop_;
+  const Settings& settings_;
+  rpc::Publisher<api::Findings> publisher_;
+  Coalescer update_;
+  rpc::Subscription<api::Hardware> hardware_;
+  rpc::Subscription<api::Holdings> holdings_;
+  std::vector<Candidate> candidates_;
+  Handle search_;
+  std::string outline_;
+  Node node_;
+  bool knows_holdings_ = false;
+  bool published_ = false;
+  api::Findings findings_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Service>> Start(const ServiceContext& context) {
+  return std::make_unique<Duplicates>(context);
+}
+
+}  // namespace npud::duplicates

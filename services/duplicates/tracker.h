@@ -1,0 +1,64 @@
+// Knows one runtime's running containers: subscribes, then scans, and does both again after a gap.
+//
+// Scans and events are worked off in one line, so an event that comes during a scan is applied
+// after it and has the last word.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "common/backoff.h"
+#include "services/duplicates/runtime.h"
+
+namespace npud::duplicates {
+
+class Tracker {
+ public:
+  // By the runtime's key; null for one that cannot reach a chip.
+  using Containers = std::map<std::string, std::unique_ptr<const Container>>;
+
+  Tracker(Loop& loop, std::string name, std::unique_ptr<Runtime> runtime, Task on_change);
+
+  // Containers outlive their runtime's restart, so a failure leaves these as they were.
+  const Containers& containers() const { return containers_; }
+  // Whether a scan has ever been completed.
+  bool scanned() const { return scanned_; }
+  // Why containers() may be wrong.
+  const absl::Status& status() const { return status_.ok() ? unreadable_ : status_; }
+
+ private:
+  struct Step {
+    enum Kind { kList, kInspect, kForget, kEndOfScan } kind;
+    std::string key;
+  };
+
+  void Connect();
+  void Add(Step step);
+  void Work();
+  void OnList(const std::set<std::string>& keys);
+  void OnInspected(const std::string& key, absl::StatusOr<std::optional<Container>> container);
+  void EndScan();
+  void Fail(const absl::Status& status);
+
+  Loop& loop_;
+  std::string name_;
+  std::unique_ptr<Runtime> runtime_;
+  Task on_change_;
+
+  Containers containers_;
+  std::deque<Step> steps_;
+  bool scanning_ = false;
+  bool scanned_ = false;
+  bool changed_ = false;
+  absl::Status status_;
+  absl::Status unreadable_;
+  Backoff backoff_{100ms, 5s};
+  Duration scan_pause_{};
+  std::optional<Handle> subscription_;
+  std::optional<Handle> call_;
+  Handle timer_;
+};
+
+}  // namespace npud::duplicates
