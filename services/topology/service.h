@@ -1,0 +1,10 @@
+// Writes the files that tell others how the node's chips are wired.
+#pragma once
+
+#include "common/service.h"
+
+namespace npud::topology {
+
+absl::StatusOr<std::unique_ptr<Service>> Start(const ServiceContext& context);
+
+}  // namespace npud::topology
