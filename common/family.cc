@@ -179,6 +179,8 @@ std::string_view CardType(const api::Board& board) {
   return board.mainboard_id() == 0x6C ? kAtlas350Mesh : "";
 }
 
+bool IsMeshCard(const api::Board& board) { return CardType(board) == kAtlas350Mesh; }
+
 std::string_view AcceleratorType(const api::Board& board) {
   const bool card = board.family() == api::FAMILY_910B && IsOneOf(board.board_id(), {0x28, 0x29});
   return card ? "card-910b-infer" : "";
@@ -193,7 +195,7 @@ std::string TopologyFile(const api::Board& board) {
                                           "850_3", "350_1", "350_3"};
   size_t type = board.super_pod().type();
   if (CardType(board) == kAtlas350) type = 5;
-  if (CardType(board) == kAtlas350Mesh) type = 6;
+  if (IsMeshCard(board)) type = 6;
   if (board.family() != api::FAMILY_A5 || type >= kBySuperPodType.size()) return "";
   return fmt::format("topo/950/atlas_{}.json", kBySuperPodType.at(type));
 }
@@ -207,7 +209,7 @@ Wiring WiringOf(const api::Hardware& hardware) {
   if (board.family() == api::FAMILY_910B && slots > 8 && HasHccs(board)) return {kRings, 8};
   if (board.family() == api::FAMILY_A3 || AllCardsAre(hardware, kAtlas300IDuo))
     return {kModules, 2};
-  if (board.family() == api::FAMILY_310 || CardType(board) == kAtlas350Mesh) return {kModules, 4};
+  if (board.family() == api::FAMILY_310 || IsMeshCard(board)) return {kModules, 4};
   return {};
 }
 
@@ -228,6 +230,12 @@ int ChipsPerNode(const api::Board& board) {
 bool HasSuperPodPorts(const api::Board& board) {
   return IsInRack(board) ? IsOneOf(board.mainboard_id(), {0x03, 0x07})
                          : IsOneOf(board.mainboard_id(), {0x25, 0x27});
+}
+
+bool HasVnpuTemplates(api::Family family) {
+  return std::ranges::any_of(kTemplates, [&](const TemplateRow& row) {
+    return std::ranges::count(row.families, family) > 0;
+  });
 }
 
 const VnpuTemplate* FindVnpuTemplate(api::Family family, std::string_view name) {

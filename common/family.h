@@ -75,6 +75,7 @@ std::optional<std::string_view> MixedInsertType(std::string_view product);
 
 // "300I-Atlas350" or "300I-Atlas350-4p" for an A5 card, else empty.
 std::string_view CardType(const api::Board& board);
+bool IsMeshCard(const api::Board& board);
 
 // The accelerator-type label of an inference card; empty on other boards.
 std::string_view AcceleratorType(const api::Board& board);
@@ -125,6 +126,7 @@ struct VnpuTemplate {
   int ai_cores;
 };
 
+bool HasVnpuTemplates(api::Family family);
 // Null if the family has no such template.
 const VnpuTemplate* FindVnpuTemplate(api::Family family, std::string_view name);
 

@@ -1,0 +1,162 @@
+#include "services/monitor/board_watcher.h"
+
+#include "common/family.h"
+#include "common/log.h"
+#include "services/monitor/driver/dpus.h"
+#include "services/monitor/inbox.h"
+
+namespace npud::monitor {
+namespace {
+
+constexpr unsigned kMostSwitchFaults = 128;
+
+absl::Status Overdue() { return absl::DeadlineExceededError("the call does not return"); }
+
+SwitchEvent Converted(const dcmi::SwitchEvent& raw) {
+  return {{raw.type, raw.subtype, raw.peer_device, raw.peer_id, raw.chip, raw.port},
+          raw.severity,
+          raw.assertion == dcmi::kRecovered};
+}
+
+void OnSwitchEvent(dcmi::SwitchEvent* event) {
+  if (event) Inbox<SwitchEvent>::Instance().Put(Converted(*event));
+}
+
+absl::StatusOr<Library> OpenSwitchLibrary(const Host& host) {
+  ASSIGN_OR_RETURN(const Library library, Library::Load("liblingqu-dcmi.so", host.library_folders));
+  RETURN_IF_ERROR(CallDriver("lq_dcmi_init", NPUD_DRIVER_SYMBOL(library, lq_dcmi_init)));
+  const absl::Status subscribed = CallDriver(
+      "lq_dcmi_subscribe_fault_event", NPUD_DRIVER_SYMBOL(library, lq_dcmi_subscribe_fault_event),
+      dcmi::SwitchFilter{}, OnSwitchEvent);
+  if (!subscribed.ok()) log::Warning("switch faults are only polled: {}", subscribed);
+  return library;
+}
+
+absl::StatusOr<std::vector<SwitchEvent>> ReadSwitchFaults(const Library& library) {
+  std::vector<dcmi::SwitchEvent> list(kMostSwitchFaults);
+  unsigned count = 0;
+  RETURN_IF_ERROR(CallDriver("lq_dcmi_get_fault_info",
+                             NPUD_DRIVER_SYMBOL(library, lq_dcmi_get_fault_info), kMostSwitchFaults,
+                             &count, list.data()));
+  std::vector<SwitchEvent> active;
+  for (const dcmi::SwitchEvent& raw : std::span(list).first(std::min(count, kMostSwitchFaults))) {
+    if (raw.assertion != dcmi::kRecovered) active.push_back(Converted(raw));
+  }
+  return active;
+}
+
+}  // namespace
+
+BoardWatcher::BoardWatcher(const ServiceContext& context, Engine& engine, const Dcmi& driver,
+                           std::shared_ptr<const Host> host, Task on_ready)
+    : settings_(context.settings),
+      engine_(engine),
+      host_(std::move(host)),
+      on_ready_(std::move(on_ready)),
+      lane_(context.loop, context.metrics) {
+  const FamilyTraits& traits = TraitsOf(engine.model().state().board().family());
+  if (traits.die_policy) SetDiePolicy(driver);
+  has_dpus_ = traits.unified_bus && Exists(settings_.faults.dpu_file.local);
+  if (has_dpus_) {
+    dpu_poll_.Request();
+  } else if (traits.has_switches) {
+    inbox_ =
+        Inbox<SwitchEvent>::Instance().Open(context.loop, [this](const auto& events, bool lost) {
+          switch_events_ += events.size();
+          std::optional<SwitchFaults>& switches = engine_.model().switches();
+          if (!switches) return;  // the first poll is still to come
+          for (const SwitchEvent& event : events) switches->Apply(event, engine_.now());
+          engine_.DecideNow();
+          if (lost) switch_poll_.Request();
+        });
+    OpenSwitches();
+  } else {
+    SetTrouble("");
+  }
+}
+
+// Each first reading ends here, however it went.
+void BoardWatcher::SetTrouble(const std::string& trouble) {
+  if (std::exchange(trouble_, trouble) != trouble && !trouble.empty()) log::Warning("{}", trouble);
+  if (const Task ready = std::exchange(on_ready_, nullptr)) ready();
+}
+
+void BoardWatcher::Tick() {
+  if (switch_library_) switch_poll_.Request();
+  if (has_dpus_) dpu_poll_.Request();
+}
+
+void BoardWatcher::SetDiePolicy(const Dcmi& driver) {
+  const bool independent = settings_.driver.single_die_mode;
+  lane_.Run(
+      "board", host_->call_timeout, [=] { return driver.SetDiePolicy(independent); },
+      [independent](const std::optional<absl::Status>& result) {
+        const absl::Status status = result.value_or(Overdue());
+        // A driver that is too old for the call keeps the dies together.
+        if (!status.ok() && (independent || !absl::IsUnimplemented(status))) {
+          log::Warning("cannot set the die policy: {}", status);
+        }
+      });
+}
+
+void BoardWatcher::OpenSwitches() {
+  lane_.Run(
+      "board", host_->call_timeout, [host = host_] { return OpenSwitchLibrary(*host); },
+      [this](const std::optional<absl::StatusOr<Library>>& result) {
+        const absl::StatusOr<Library> library = result.value_or(Overdue());
+        if (library.ok()) {
+          switch_library_ = *library;
+          switch_poll_.Request();
+        } else {
+          SetTrouble("switch faults are not watched: " + MessageOf(library.status()));
+        }
+      });
+}
+
+void BoardWatcher::PollSwitches() {
+  lane_.Run(
+      "switches", host_->call_timeout,
+      [library = *switch_library_] { return ReadSwitchFaults(library); },
+      [this, events_before = switch_events_](const auto& result) {
+        const absl::StatusOr<std::vector<SwitchEvent>> active = result.value_or(Overdue());
+        std::optional<SwitchFaults>& switches = engine_.model().switches();
+        const bool first = !switches;
+        if (first) switches.emplace();
+        const bool overtaken = switch_events_ != events_before;
+        if (active.ok() && (first || !overtaken)) switches->Replace(*active, engine_.now());
+        if (first && overtaken) switch_poll_.Request();
+        engine_.Changed();
+        SetTrouble(active.ok() ? ""
+                               : "cannot read the switch faults: " + MessageOf(active.status()));
+        switch_poll_.Done();
+      });
+}
+
+// Until they are found, each poll looks for them: an interface may come later than its chip.
+void BoardWatcher::PollDpus() {
+  std::vector<api::Chip> chips;
+  for (const state::Chip& chip : engine_.model().state().chips()) {
+    if (!dpus_ && chip.seen()) chips.push_back(chip.description());
+  }
+  const Path file = settings_.faults.dpu_file.local;
+  lane_.Run(
+      "dpus", host_->call_timeout,
+      [sys = host_->sys, file, chips, dpus = dpus_]() mutable -> absl::StatusOr<api::Dpus> {
+        if (!dpus) {
+          ASSIGN_OR_RETURN(const std::string config, ReadFile(file));
+          ASSIGN_OR_RETURN(dpus, FindDpus(sys, config, chips));
+        }
+        ReadDpuStates(sys, *dpus);
+        return *dpus;
+      },
+      [this, file](const auto& result) {
+        const absl::StatusOr<api::Dpus> dpus = result.value_or(Overdue());
+        if (dpus.ok()) engine_.SetDpus(dpus_.emplace(*dpus));
+        SetTrouble(dpus.ok() ? ""
+                             : fmt::format("the DPUs of {} are not watched: {}", file.string(),
+                                           dpus.status()));
+        dpu_poll_.Done();
+      });
+}
+
+}  // namespace npud::monitor

@@ -1,0 +1,93 @@
+#include "services/monitor/core/reset_group.h"
+
+#include <algorithm>
+
+#include "common/availability.h"
+#include "common/family.h"
+#include "services/monitor/core/faults.h"
+
+namespace npud::monitor {
+namespace {
+
+bool AllLooksShow(const World& world, Group group, const auto& holds) {
+  return std::ranges::all_of(group, [&](int chip) {
+    const Reading* reading = world.ReadingOf(chip);
+    return reading && reading->close_look && holds(*reading);
+  });
+}
+
+}  // namespace
+
+std::vector<int> ResetGroupOf(const World& world, const state::Chip& chip) {
+  const api::Chip& own = chip.description();
+  int highest_logic_id = 0;
+  for (const state::Chip& other : world.node.chips()) {
+    highest_logic_id = std::max(highest_logic_id, other.description().logic_id());
+  }
+  const ResetReach reach = ResetReachOf(world.node.board(), own.product(), highest_logic_id);
+  if (reach.brother_card && !own.has_brother_card_id()) return {};
+  std::vector<int> group;
+  for (const state::Chip& each : world.node.chips()) {
+    const api::Chip& other = each.description();
+    if (each.seen() &&
+        (other.logic_id() / reach.logic_block == own.logic_id() / reach.logic_block ||
+         (reach.card && other.card_id() == own.card_id()) ||
+         (reach.brother_card && other.card_id() == own.brother_card_id()))) {
+      group.push_back(other.physical_id());
+    }
+  }
+  return group;
+}
+
+int CallTargetOf(const World& world, const state::Chip& chip) {
+  if (!IsProduct(chip.description().product(), kAtlas300IDuo)) return IdOf(chip);
+  for (const state::Chip& each : world.node.chips()) {
+    const api::Chip& other = each.description();
+    if (each.seen() && other.card_id() == chip.description().card_id() && other.device_id() == 0) {
+      return other.physical_id();
+    }
+  }
+  return IdOf(chip);
+}
+
+std::vector<const api::Holding*> HoldingsOf(const World& world, Group group) {
+  std::vector<const api::Holding*> found;
+  for (const api::Holding& holding : world.holdings->holdings()) {
+    if (std::ranges::any_of(group, [&](int chip) { return Holds(holding, chip); })) {
+      found.push_back(&holding);
+    }
+  }
+  return found;
+}
+
+bool HasOutsideHolder(const World& world, Group group) {
+  return std::ranges::any_of(world.holdings->outside_holders(), [&](const auto& holder) {
+    return std::ranges::count(group, holder.chip()) > 0;
+  });
+}
+
+bool LookedAtSince(const World& world, Group group, Ticket ticket) {
+  return AllLooksShow(world, group,
+                      [&](const Reading& reading) { return reading.ticket > ticket; });
+}
+
+bool HasNoProcess(const World& world, Group group) {
+  return AllLooksShow(world, group,
+                      [](const Reading& reading) { return reading.close_look->processes == 0U; });
+}
+
+bool HasBooted(const World& world, Group group) {
+  return AllLooksShow(world, group,
+                      [](const Reading& reading) { return reading.close_look->booted; });
+}
+
+std::vector<state::Chip*> CurableChipsOf(World& world, Group group) {
+  std::vector<state::Chip*> curable;
+  for (const int id : group) {
+    state::Chip* chip = world.FindChip(id);
+    if (IsRestartLevel(LevelsOf(world.policy, *chip).health)) curable.push_back(chip);
+  }
+  return curable;
+}
+
+}  // namespace npud::monitor

@@ -1,0 +1,36 @@
+// The chips that one reset call takes down together, and who is using them.
+#pragma once
+
+#include <span>
+
+#include "services/monitor/core/world.h"
+
+namespace npud::monitor {
+
+// Physical IDs.
+using Group = std::span<const int>;
+
+inline Group GroupOf(const state::Reset& reset) {
+  return {reset.chips().data(), static_cast<size_t>(reset.chips_size())};
+}
+
+// In order, `chip` included. Empty if the driver has not said enough to tell.
+std::vector<int> ResetGroupOf(const World& world, const state::Chip& chip);
+
+// The chip that the driver's call must name.
+int CallTargetOf(const World& world, const state::Chip& chip);
+
+// These two need `world.holdings`.
+std::vector<const api::Holding*> HoldingsOf(const World& world, Group group);
+bool HasOutsideHolder(const World& world, Group group);
+
+// Whether each chip has had a close look that began after `ticket`.
+bool LookedAtSince(const World& world, Group group, Ticket ticket);
+// By the last close looks. A chip that has had none, or whose query failed, is neither.
+bool HasNoProcess(const World& world, Group group);
+bool HasBooted(const World& world, Group group);
+
+// Those at a level that a reset can cure.
+std::vector<state::Chip*> CurableChipsOf(World& world, Group group);
+
+}  // namespace npud::monitor

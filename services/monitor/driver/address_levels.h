@@ -1,0 +1,32 @@
+// The addresses at which an A5 chip is reached on each level of the network, for rank tables.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "protos/hardware.pb.h"
+#include "services/monitor/driver/abi.h"
+#include "services/monitor/driver/host.h"
+
+namespace npud::monitor {
+
+// The EIDs of one URMA device; never empty.
+using UrmaDevice = std::vector<dcmi::Eid>;
+
+struct Attachments {
+  std::vector<UrmaDevice> devices;
+  // Cards in a mesh only: the chip's ports toward the level-0 network, as "die/port".
+  std::vector<std::string> network_ports;
+  // Of the host NIC that the operator has mapped to the chip. May be empty.
+  std::string host_address;
+};
+
+// Adds what the topology file, the NIC mapping and the host's interfaces say.
+Attachments ReadAttachments(const Host& host, const api::Board& board, int physical_id,
+                            std::vector<UrmaDevice> devices);
+
+// Leaves out the levels on which the chip has no address.
+std::vector<api::AddressLevel> AddressLevelsOf(const api::Board& board, int physical_id,
+                                               const Attachments& attachments);
+
+}  // namespace npud::monitor

@@ -1,0 +1,31 @@
+// What the monitor tells people: log lines and metrics.
+#pragma once
+
+#include "common/metrics.h"
+#include "services/monitor/core/model.h"
+
+namespace npud::monitor {
+
+class Reporter {
+ public:
+  // What `loaded` holds has been reported by an earlier process.
+  explicit Reporter(const state::Node& loaded);
+
+  // Logs and counts what has happened since the last call.
+  void Report(const Model& model, Metrics& metrics);
+
+ private:
+  void ReportUnknownChips(const Model& model);
+
+  uint64_t last_event_;
+  uint64_t last_notice_;
+  std::set<int> unknown_;
+};
+
+// The gauges of this instant.
+void CollectGauges(const Model& model, const api::Hardware& published, Metrics& scrape);
+
+// The chips whose state is unknown, and the first one's reason. Empty if there are none.
+std::string DescribeUnknownChips(const Model& model);
+
+}  // namespace npud::monitor

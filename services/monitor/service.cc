@@ -1,0 +1,91 @@
+#include "services/monitor/service.h"
+
+#include "common/log.h"
+#include "services/monitor/driver_session.h"
+#include "services/monitor/policy_watcher.h"
+
+namespace npud::monitor {
+namespace {
+
+class Monitor : public Service {
+ public:
+  explicit Monitor(const ServiceContext& context)
+      : context_(context),
+        engine_(context_, {.on_orders = [this](const Orders& orders) { driver_.CarryOut(orders); },
+                           .on_cluster = [this] { policy_.OnCluster(); }}),
+        policy_(context_, engine_),
+        driver_(context_, engine_) {
+    rpc::Server& server = context.server;
+    server.OnCall(api::Monitor::kCreateVnpu, [this](const auto& request, const auto& reply) {
+      WithChip(request.chip(), reply, [&](ChipWatcher& chip) { chip.CreateVnpu(request, reply); });
+    });
+    server.OnCall(api::Monitor::kDestroyVnpu, [this](const auto& request, const auto& reply) {
+      WithChip(request.chip(), reply,
+               [&](ChipWatcher& chip) { chip.DestroyVnpu(request.id(), reply); });
+    });
+    server.OnCall(api::Monitor::kIsolate, [this](const auto& request, const auto& reply) {
+      const absl::Status status = engine_.model().Isolate(engine_.now(), request);
+      if (status.ok()) log::Info("chip {} is isolated: {}", request.chip(), request.reason());
+      AnswerOnceSaved(status, reply);
+    });
+    server.OnCall(api::Monitor::kRelease, [this](const auto& request, const auto& reply) {
+      AnswerOnceSaved(engine_.model().Release(engine_.now(), request), reply);
+    });
+  }
+
+  std::string NotReady() const override {
+    const std::string& what = engine_.published().waiting_for();
+    return what.empty() ? "" : "waiting for " + what;
+  }
+
+  std::string Degraded() const override {
+    std::vector<std::string> troubles = {DescribeUnknownChips(engine_.model()), driver_.Trouble(),
+                                         MessageOf(engine_.save_status())};
+    for (const auto& [file, error] : engine_.model().policy_errors()) troubles.push_back(error);
+    std::erase(troubles, "");
+    return fmt::to_string(fmt::join(troubles, "; "));
+  }
+
+  void Collect(Metrics& scrape) const override {
+    CollectGauges(engine_.model(), engine_.published(), scrape);
+    driver_.Collect(scrape);
+  }
+
+ private:
+  void WithChip(int id, const auto& reply, const auto& use) {
+    const absl::StatusOr<ChipWatcher*> chip = driver_.WatcherOf(id);
+    if (chip.ok()) {
+      use(**chip);
+    } else {
+      reply(chip.status());
+    }
+  }
+
+  void AnswerOnceSaved(const absl::Status& status,
+                       const std::function<void(absl::StatusOr<api::Empty>)>& reply) {
+    if (!status.ok()) {
+      reply(status);
+      return;
+    }
+    engine_.Commit([reply](const absl::Status& saved) {
+      if (saved.ok()) {
+        reply(api::Empty());
+      } else {
+        reply(absl::UnavailableError("in force, but not saved: " + MessageOf(saved)));
+      }
+    });
+  }
+
+  ServiceContext context_;
+  Engine engine_;
+  PolicyWatcher policy_;
+  DriverSession driver_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Service>> Start(const ServiceContext& context) {
+  return std::make_unique<Monitor>(context);
+}
+
+}  // namespace npud::monitor
