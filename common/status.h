@@ -11,7 +11,7 @@ namespace npud {
 
 inline std::string MessageOf(const absl::Status& status) { return std::string(status.message()); }
 
-// The same error as "context: message".
+// The same error as "context: message". Success stays success.
 inline absl::Status WithContext(std::string_view context, const absl::Status& status) {
   return {status.code(), std::string(context) + ": " + MessageOf(status)};
 }

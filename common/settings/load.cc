@@ -21,6 +21,21 @@ Texts DefaultOf(const Declaration& setting, bool as_upstream) {
 class Loader {
  public:
   const std::vector<Declaration>& table() const { return table_; }
+  const Settings& settings() const { return settings_; }
+
+  absl::StatusOr<Settings> Load(const Invocation& invocation) {
+    const CommandLine flags = FromFlags(table_, invocation.arguments);
+    Source file;
+    if (!flags.config_file.empty()) {
+      if (const auto text = ReadFile(flags.config_file, kLargestFile); text.ok()) {
+        file = FromYaml(table_, flags.config_file, *text);
+      } else {
+        file.problems.push_back(MessageOf(text.status()));
+      }
+    }
+    return Combine(FromEnvironment(table_, invocation.environment), file, flags,
+                   invocation.as_upstream);
+  }
 
   absl::StatusOr<Settings> Combine(const Source& environment, const Source& file,
                                    const Source& flags, bool as_upstream) {
@@ -91,19 +106,30 @@ class Loader {
 
 }  // namespace
 
-absl::StatusOr<Settings> Load(const Invocation& invocation) {
+absl::StatusOr<Settings> Load(const Invocation& invocation) { return Loader().Load(invocation); }
+
+Settings LoadWhatIsValid(const Invocation& invocation) {
   Loader loader;
-  const CommandLine flags = FromFlags(loader.table(), invocation.arguments);
-  Source file;
-  if (!flags.config_file.empty()) {
-    if (const auto text = ReadFile(flags.config_file, kLargestFile); text.ok()) {
-      file = FromYaml(loader.table(), flags.config_file, *text);
-    } else {
-      file.problems.push_back(MessageOf(text.status()));
-    }
+  loader.Load(invocation).IgnoreError();
+  return loader.settings();
+}
+
+Request ReadRequest(const Invocation& invocation) {
+  return static_cast<const Request&>(FromFlags(Loader().table(), invocation.arguments));
+}
+
+std::string DescribeAll(bool as_upstream) {
+  std::string text;
+  const Loader loader;
+  for (const Declaration& setting : loader.table()) {
+    text += setting.key;
+    if (!setting.flag.empty()) text += fmt::format(", -{}", setting.flag);
+    if (!setting.variable.empty()) text += fmt::format(", ${}", setting.variable);
+    text +=
+        fmt::format("\n    {}\n    Must be {}. Default: \"{}\".\n", setting.help,
+                    setting.field.allowed, absl::StrJoin(DefaultOf(setting, as_upstream), ", "));
   }
-  return loader.Combine(FromEnvironment(loader.table(), invocation.environment), file, flags,
-                        invocation.as_upstream);
+  return text;
 }
 
 absl::StatusOr<Settings> Parse(const std::string& yaml, const std::string& name) {

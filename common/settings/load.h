@@ -18,6 +18,20 @@ struct Invocation {
 
 absl::StatusOr<Settings> Load(const Invocation& invocation);
 
+// For a caller that must get by despite an error: a setting with a problem has its default.
+Settings LoadWhatIsValid(const Invocation& invocation);
+
+// The flags that are no settings.
+struct Request {
+  Path config_file;
+  bool help = false;
+  bool version = false;
+};
+Request ReadRequest(const Invocation& invocation);
+
+// Each setting with its flag, variable, range and default, for --help.
+std::string DescribeAll(bool as_upstream);
+
 // From a file's text alone. Parse("") gives the defaults.
 absl::StatusOr<Settings> Parse(const std::string& yaml, const std::string& name = "settings");
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 
+#include "common/settings/load.h"
 #include "common/settings/table.h"
 
 namespace npud::settings {
@@ -26,11 +27,7 @@ Source FromYaml(std::span<const Declaration> table, const std::string& name,
 
 Source FromEnvironment(std::span<const Declaration> table, const Environment& environment);
 
-struct CommandLine : Source {
-  Path config_file;
-  bool help = false;
-  bool version = false;
-};
+struct CommandLine : Source, Request {};
 
 // Go's syntax: one dash or two, "-x=v", "-x v" unless x is a boolean, and an end at "--".
 CommandLine FromFlags(std::span<const Declaration> table, std::span<const std::string> arguments);
