@@ -1,0 +1,15 @@
+// The Container Device Interface: a file that tells the container runtime what each device needs.
+#pragma once
+
+#include "services/plugin/inventory.h"
+
+namespace npud::plugin {
+
+// Refuses a runtime that would start the pod without its devices and say nothing. `runtime` is as
+// the Node reports it, such as "containerd://1.7.24".
+absl::Status CheckRuntimeSupportsCdi(std::string_view runtime);
+
+// Replaces npud's specification, unless it is right already.
+absl::Status WriteCdiSpecification(const Inventory& inventory, const Settings& settings);
+
+}  // namespace npud::plugin

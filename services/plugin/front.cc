@@ -1,0 +1,130 @@
+#include "services/plugin/front.h"
+
+#include "common/directory_watch.h"
+#include "services/plugin/id_map.h"
+
+namespace npud::plugin {
+namespace {
+
+// kubelet asks for one container at a time, but the protocol allows several. `serve(container,
+// reply)` must reply in the order of its calls.
+template <typename Response>
+void ServeEachContainer(const auto& request, const auto& reply, const auto& serve) {
+  if (request.containers().empty()) reply(Response());
+  const auto response = std::make_shared<Response>();
+  for (const auto& container : request.containers()) {
+    serve(container, [response, reply, count = request.containers_size()](auto answer) {
+      if (!answer.ok()) {
+        reply(answer.status());
+        return;
+      }
+      *response->add_containers() = *std::move(answer);
+      if (response->containers_size() == count) reply(std::move(*response));
+    });
+  }
+}
+
+}  // namespace
+
+void Front::Publish() {
+  const Inventory& inventory = *books_.inventory;
+  const size_t known = endpoints_.size();
+  for (const auto& [type, resource] : inventory.resources) {
+    if (!endpoints_.contains(type)) AddEndpoint(type);
+  }
+  for (auto& [type, endpoint] : endpoints_) {
+    // A resource whose last vNPU is gone stays registered, with no devices.
+    v1beta1::DeviceList list;
+    if (const Resource* resource = inventory.Find(type)) {
+      list = ListForKubelet(*resource, inventory.hardware, books_.ledger.holdings());
+    }
+    for (v1beta1::Device& device : *list.mutable_devices()) {
+      device.set_id(books_.names.PublicDevices(device.id()));
+    }
+    endpoint.Publish(list);
+  }
+  if (endpoints_.size() == known) return;
+  WatchFolder();
+  for (auto& [type, endpoint] : endpoints_) endpoint.Check();
+}
+
+void Front::AddEndpoint(const std::string& type) {
+  const auto on_connected = [this] {
+    WatchFolder();
+    allocator_.OnKubeletConnected();
+    on_connected_();
+  };
+  const std::string resource = books_.names.PublicResource(ResourceName(type));
+  rpc::Server& server =
+      endpoints_.try_emplace(type, loop_, books_.settings, type, resource, on_connected)
+          .first->second.server();
+  server.OnCall(v1beta1::DevicePlugin::kGetPreferredAllocation,
+                [this, type](const auto& request, const auto& reply) {
+                  ServeEachContainer<v1beta1::PreferenceResponse>(
+                      request, reply, [&](const auto& container, auto done) {
+                        Prefer(type, container, std::move(done));
+                      });
+                });
+  server.OnCall(v1beta1::DevicePlugin::kAllocate,
+                [this, type](const auto& request, const auto& reply) {
+                  ServeEachContainer<v1beta1::AllocateResponse>(
+                      request, reply, [&](const auto& container, auto done) {
+                        allocator_.Allocate(type, BuiltInIds(container.ids()), std::move(done));
+                      });
+                });
+}
+
+// Without the watch, the endpoints' retries find a new kubelet within a second.
+void Front::WatchFolder() {
+  if (watching_) return;
+  auto watch = WatchDirectory(loop_, books_.settings.kubelet.device_plugins.local,
+                              [this](std::string_view name) {
+                                if (name.empty()) watching_ = false;
+                                if (!name.empty() && !name.ends_with(".sock")) return;
+                                for (auto& [type, endpoint] : endpoints_) endpoint.Check();
+                              });
+  watching_ = watch.ok();
+  if (watching_) {
+    watch_ = *std::move(watch);
+  } else {
+    log::Error("{} (kubelet.devicePlugins)", watch.status());
+  }
+}
+
+Ids Front::BuiltInIds(const google::protobuf::RepeatedPtrField<std::string>& ids) const {
+  Ids built_in;
+  built_in.reserve(ids.size());
+  for (const std::string& id : ids) built_in.push_back(books_.names.BuiltInDevices(id));
+  return built_in;
+}
+
+void Front::Prefer(const std::string& type, const v1beta1::PreferenceRequest::Container& request,
+                   std::function<void(absl::StatusOr<v1beta1::DeviceIds>)> reply) {
+  Offer offer{BuiltInIds(request.available_ids()), BuiltInIds(request.must_include_ids()),
+              request.size()};
+  allocator_.Prefer(type, std::move(offer),
+                    [this, reply = std::move(reply)](const absl::StatusOr<Ids>& ids) {
+                      if (!ids.ok()) {
+                        reply(ids.status());
+                        return;
+                      }
+                      v1beta1::DeviceIds answer;
+                      for (const std::string& id : *ids)
+                        answer.add_ids(books_.names.PublicDevices(id));
+                      reply(std::move(answer));
+                    });
+}
+
+void Front::Restart() {
+  for (auto& [type, endpoint] : endpoints_) endpoint.Restart();
+}
+
+std::string Front::Problem() const {
+  if (endpoints_.empty()) return "there is no device to offer";
+  for (const auto& [type, endpoint] : endpoints_) {
+    if (std::string problem = endpoint.Problem(); !problem.empty()) return problem;
+  }
+  return "";
+}
+
+}  // namespace npud::plugin
