@@ -37,3 +37,7 @@ def npud_test(name, srcs = None, deps = [], size = "small", **kwargs):
         size = size,
         **kwargs
     )
+
+def npud_cluster_test(name, **kwargs):
+    """A test that brings up a real cluster, which takes root, namespaces and both cores."""
+    npud_test(name = name, size = "large", tags = ["cluster", "exclusive", "local"], **kwargs)

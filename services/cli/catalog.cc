@@ -1,0 +1,23 @@
+#include "services/cli/catalog.h"
+
+#include "services/duplicates/service.h"
+#include "services/monitor/service.h"
+#include "services/plugin/service.h"
+#include "services/sync/service.h"
+#include "services/topology/service.h"
+
+namespace npud::cli {
+
+std::span<const supervisor::ServiceEntry> Catalog() {
+  static constexpr auto kServices = std::to_array<supervisor::ServiceEntry>({
+      {"monitor", monitor::Start, [](const Settings&) { return true; },
+       /*keeps_capabilities=*/true},
+      {"sync", sync::Start, [](const Settings& s) { return s.kubernetes.enabled; }},
+      {"topology", topology::Start, [](const Settings& s) { return s.topology.enabled; }},
+      {"duplicates", duplicates::Start, [](const Settings& s) { return s.duplicates.enabled; }},
+      {"plugin", plugin::Start, [](const Settings&) { return true; }},
+  });
+  return kServices;
+}
+
+}  // namespace npud::cli

@@ -1,0 +1,40 @@
+#include "services/cli/command.h"
+
+#include <unistd.h>
+
+#include "common/text.h"
+#include "services/supervisor/host.h"
+
+namespace npud::cli {
+
+settings::Invocation InvocationWith(std::vector<std::string> flags) {
+  settings::Invocation invocation{std::move(flags)};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const size_t equals = text.find('=');
+    if (equals != std::string_view::npos)
+      invocation.environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  if (const auto file = invocation.environment.find("NPUD_CONFIG");
+      file != invocation.environment.end()) {
+    invocation.arguments.insert(invocation.arguments.begin(), "-config=" + file->second);
+  }
+  return invocation;
+}
+
+absl::StatusOr<Settings> SettingsInForce(const Arguments& arguments) {
+  std::vector<std::string> flags;
+  if (!arguments.config_file.empty()) flags = {"-config", arguments.config_file};
+  const settings::Invocation invocation = InvocationWith(flags);
+  // A refused edit of the file must not hide the suite that still runs.
+  const Path resolved = supervisor::ResolvedSettingsFile(settings::LoadWhatIsValid(invocation));
+  return Exists(resolved) ? settings::Load({{"-config", resolved}}) : settings::Load(invocation);
+}
+
+ExitCode Fail(const absl::Status& status, ExitCode code) {
+  for (const std::string& line : SplitList(MessageOf(status), '\n'))
+    fmt::print(stderr, "npud: {}\n", line);
+  return code;
+}
+
+}  // namespace npud::cli

@@ -1,0 +1,58 @@
+// What the subcommands have in common.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "common/rpc/client.h"
+#include "common/service.h"
+#include "common/settings/load.h"
+
+namespace npud::cli {
+
+enum ExitCode {
+  kSuccess = 0,
+  // The command worked, and found something wrong.
+  kProblemFound = 1,
+  // Bad arguments or settings.
+  kUsage = 2,
+  // The command could not do its work, as when the suite does not answer.
+  kFailure = 3,
+};
+
+// A subcommand's words, with options in any place.
+struct Arguments {
+  std::vector<std::string> operands;
+  std::string config_file;
+  std::string reason;
+  bool json = false;
+  bool watch = false;
+};
+
+// With the process's environment, and $NPUD_CONFIG as the file unless `flags` name another.
+settings::Invocation InvocationWith(std::vector<std::string> flags);
+
+// The settings of the running suite if it has left them, else those that it would start with.
+absl::StatusOr<Settings> SettingsInForce(const Arguments& arguments);
+
+// Prints each line of the error, and returns `code`.
+ExitCode Fail(const absl::Status& status, ExitCode code);
+
+// Calls a service of the running suite and waits for its answer.
+template <typename Request, typename Response>
+absl::StatusOr<Response> Ask(const Settings& settings, const std::string& service,
+                             rpc::Unary<Request, Response> method,
+                             const std::type_identity_t<Request>& request) {
+  constexpr Duration kPatience = 15s;
+  Loop loop;
+  rpc::Client client(loop, SocketOf(settings, service));
+  std::optional<absl::StatusOr<Response>> answer;
+  const Handle call = client.Call(method, request, kPatience, [&](auto result) {
+    answer = std::move(result);
+    loop.Stop();
+  });
+  loop.Run();
+  return *std::move(answer);
+}
+
+}  // namespace npud::cli

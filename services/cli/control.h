@@ -1,0 +1,12 @@
+// The commands that change the running suite.
+#pragma once
+
+#include "services/cli/command.h"
+
+namespace npud::cli {
+
+ExitCode Restart(const Arguments& arguments, const Settings& settings);
+ExitCode Isolate(const Arguments& arguments, const Settings& settings);
+ExitCode Release(const Arguments& arguments, const Settings& settings);
+
+}  // namespace npud::cli

@@ -1,0 +1,134 @@
+// The one binary: the supervisor, each service, and the operator's commands.
+#include <algorithm>
+#include <csignal>
+
+#include "common/text.h"
+#include "services/cli/control.h"
+#include "services/cli/run.h"
+#include "services/cli/status.h"
+
+namespace npud::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+struct Command {
+  std::string_view name;
+  // Its one operand, or empty.
+  std::string_view operand;
+  // Beyond -o and --config.
+  std::string_view option;
+  std::string_view help;
+  ExitCode (*run)(const Arguments&);
+};
+
+template <ExitCode (*kCommand)(const Arguments&, const Settings&)>
+ExitCode OnRunningSuite(const Arguments& arguments) {
+  const absl::StatusOr<Settings> settings = SettingsInForce(arguments);
+  return settings.ok() ? kCommand(arguments, *settings) : Fail(settings.status(), kUsage);
+}
+
+constexpr auto kCommands = std::to_array<Command>({
+    {"status", "", "--watch", "show each chip, who has it, and the services",
+     OnRunningSuite<ShowStatus>},
+    {"isolate", "CHIP", "--reason TEXT", "keep a chip out until it is released",
+     OnRunningSuite<Isolate>},
+    {"release", "CHIP", "", "end a chip's isolation", OnRunningSuite<Release>},
+    {"restart", "SERVICE", "", "restart one service while the others carry on",
+     OnRunningSuite<Restart>},
+    {"check-config", "FILE", "", "check a settings file", CheckConfig},
+});
+
+std::string Synopsis(const Command& command) {
+  std::string text(command.name);
+  if (!command.operand.empty()) text += fmt::format(" {}", command.operand);
+  if (!command.option.empty()) text += fmt::format(" [{}]", command.option);
+  return text;
+}
+
+void PrintUsage(std::FILE* out) {
+  fmt::print(out,
+             "npud offers a node's Ascend NPUs to Kubernetes.\n\nusage: npud COMMAND [-o json] "
+             "[--config FILE]\n\n");
+  fmt::print(out, "  {:30}{}\n", "run", "run the suite; `npud run --help` lists the settings");
+  for (const Command& command : kCommands)
+    fmt::print(out, "  {:30}{}\n", Synopsis(command), command.help);
+  fmt::print(
+      out,
+      "\nExit status: 0 fine, 1 a problem was found, 2 bad arguments, 3 the command failed.\n");
+}
+
+absl::StatusOr<Arguments> ParseArguments(const Command& command, const Words& words) {
+  Arguments arguments;
+  std::string output = "text";
+  std::map<std::string, std::string*> valued = {
+      {"o", &output}, {"output", &output}, {"config", &arguments.config_file}};
+  if (command.option.starts_with("--reason")) valued["reason"] = &arguments.reason;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (!word->starts_with('-')) {
+      arguments.operands.push_back(*word);
+      continue;
+    }
+    const size_t dashes = word->starts_with("--") ? 2 : 1;
+    const size_t equals = word->find('=');
+    const auto option = valued.find(word->substr(dashes, equals - dashes));
+    if (command.option == "--watch" && (*word == "--watch" || *word == "-w")) {
+      arguments.watch = true;
+    } else if (option == valued.end()) {
+      return absl::InvalidArgumentError("there is no option " + *word);
+    } else if (equals != std::string::npos) {
+      *option->second = word->substr(equals + 1);
+    } else if (++word != words.end()) {
+      *option->second = *word;
+    } else {
+      return absl::InvalidArgumentError(words.back() + " needs a value");
+    }
+  }
+  arguments.json = EqualsIgnoringCase(output, "json");
+  if (!arguments.json && output != "text")
+    return absl::InvalidArgumentError("-o takes json or text");
+  if (arguments.operands.size() != (command.operand.empty() ? 0 : 1)) {
+    return absl::InvalidArgumentError("usage: npud " + Synopsis(command));
+  }
+  return arguments;
+}
+
+bool IsHelp(const std::string& word) { return word == "--help" || word == "-help" || word == "-h"; }
+
+ExitCode Dispatch(const Path& program, Words words) {
+  if (program.filename() == "device-plugin") return Run(std::move(words), /*as_upstream=*/true);
+  if (words.empty()) {
+    PrintUsage(stderr);
+    return kUsage;
+  }
+  const std::string name = words.front();
+  words.erase(words.begin());
+  if (name == "run") return Run(std::move(words), /*as_upstream=*/false);
+  if (name == "serve") return Serve(words);
+  if (name == "version" || name == "--version") return Run({"-version"}, /*as_upstream=*/false);
+  if (name == "help" || IsHelp(name)) {
+    PrintUsage(stdout);
+    return kSuccess;
+  }
+  const auto* command = std::ranges::find(kCommands, name, &Command::name);
+  if (command == kCommands.end())
+    return Fail(absl::NotFoundError("there is no command " + name + "; see npud --help"), kUsage);
+  if (std::ranges::any_of(words, IsHelp)) {
+    fmt::print("usage: npud {} [-o json] [--config FILE]\n\n  {}\n", Synopsis(*command),
+               command->help);
+    return kSuccess;
+  }
+  const absl::StatusOr<Arguments> arguments = ParseArguments(*command, words);
+  return arguments.ok() ? command->run(*arguments) : Fail(arguments.status(), kUsage);
+}
+
+}  // namespace
+}  // namespace npud::cli
+
+int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);
+  const int code = npud::cli::Dispatch(argv[0], {argv + 1, argv + argc});
+  std::fflush(nullptr);
+  // gRPC's and the driver's threads still run, so nothing may be unloaded or destroyed under them.
+  std::quick_exit(code);
+}

@@ -1,0 +1,101 @@
+#include "services/cli/run.h"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+#include "common/custom_names.h"
+#include "common/json/json.h"
+#include "common/text.h"
+#include "common/version.h"
+#include "services/cli/catalog.h"
+#include "services/supervisor/supervisor.h"
+
+namespace npud::cli {
+namespace {
+
+// What a file alone cannot get wrong, because it depends on the node.
+absl::Status CheckNode(const Settings& settings) {
+  if (settings.kubernetes.enabled && settings.node.name.empty()) {
+    return absl::InvalidArgumentError(
+        "node.name ($NODE_NAME) must be set, unless kubernetes.enabled is false");
+  }
+  if (settings.allocation.soft_share()) {
+    const Path parent = settings.allocation.soft_share_directory.local.parent_path();
+    std::error_code missing;
+    if (!is_directory(symlink_status(parent, missing))) {
+      return absl::InvalidArgumentError(fmt::format(
+          "allocation.softShareDirectory: its parent {} must be a folder, and no symlink",
+          parent.string()));
+    }
+  }
+  return CustomNames::Load(settings.allocation.custom_names_file.local).status();
+}
+
+void StartLog(const char* process, const Settings& settings) {
+  log::Configure(process, settings.log.json);
+  log::SetLevel(settings.log.level);
+}
+
+ExitCode Conclude(const absl::Status& outcome) {
+  if (outcome.ok()) return kSuccess;
+  log::Error("{}", outcome);
+  return kFailure;
+}
+
+}  // namespace
+
+ExitCode Run(std::vector<std::string> flags, bool as_upstream) {
+  settings::Invocation invocation = InvocationWith(std::move(flags));
+  invocation.as_upstream = as_upstream;
+  const char* program = as_upstream ? "device-plugin" : "npud run";
+  const settings::Request request = settings::ReadRequest(invocation);
+  if (request.help) {
+    fmt::print("usage: {} [-config FILE] [FLAG...]\n\n{}", program,
+               settings::DescribeAll(as_upstream));
+    return kSuccess;
+  }
+  if (request.version) {
+    utsname system{};
+    uname(&system);
+    fmt::print("{} version: v{}_linux-{}\n", as_upstream ? program : "npud", kVersion,
+               system.machine);
+    return kSuccess;
+  }
+
+  const absl::StatusOr<Settings> settings = settings::Load(invocation);
+  if (!settings.ok()) return Fail(settings.status(), kUsage);
+  if (const absl::Status fits = CheckNode(*settings); !fits.ok()) return Fail(fits, kUsage);
+  std::vector<std::string> services;
+  for (const supervisor::ServiceEntry& service : Catalog()) {
+    if (service.enabled(*settings)) services.emplace_back(service.name);
+  }
+  StartLog("supervisor", *settings);
+  return Conclude(supervisor::Supervise(invocation, *settings, services));
+}
+
+ExitCode Serve(const std::vector<std::string>& words) {
+  const auto service =
+      std::ranges::find(Catalog(), words.empty() ? "" : words[0], &supervisor::ServiceEntry::name);
+  if (service == Catalog().end()) return Fail(absl::NotFoundError("no such service"), kUsage);
+  const absl::StatusOr<Settings> settings = settings::Load({{words.begin() + 1, words.end()}});
+  if (!settings.ok()) return Fail(settings.status(), kUsage);
+  StartLog(service->name, *settings);
+  return Conclude(supervisor::Host(*service, *settings));
+}
+
+ExitCode CheckConfig(const Arguments& arguments) {
+  const absl::StatusOr<Settings> settings = settings::Load({{"-config", arguments.operands[0]}});
+  if (arguments.json) {
+    const std::vector<std::string> problems = SplitList(MessageOf(settings.status()), '\n');
+    fmt::print("{}\n", ToJson({{"valid", settings.ok()},
+                               {"problems", JsonArray(problems.begin(), problems.end())}}));
+    return settings.ok() ? kSuccess : kProblemFound;
+  }
+  if (!settings.ok()) return Fail(settings.status(), kProblemFound);
+  fmt::print("# {} is valid. With the defaults, it says:\n{}", arguments.operands[0],
+             settings::ToYaml(*settings));
+  return kSuccess;
+}
+
+}  // namespace npud::cli

@@ -1,0 +1,16 @@
+// The commands that are the suite itself. They take upstream's flags.
+#pragma once
+
+#include "services/cli/command.h"
+
+namespace npud::cli {
+
+// `npud run`, and the binary under the name device-plugin.
+ExitCode Run(std::vector<std::string> flags, bool as_upstream);
+
+// `npud serve NAME -config FILE`, which the supervisor calls.
+ExitCode Serve(const std::vector<std::string>& words);
+
+ExitCode CheckConfig(const Arguments& arguments);
+
+}  // namespace npud::cli

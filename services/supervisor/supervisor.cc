@@ -1,0 +1,177 @@
+#include "services/supervisor/supervisor.h"
+
+#include <absl/strings/str_join.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/version.h"
+#include "protos/service.rpc.h"
+#include "services/supervisor/capabilities.h"
+#include "services/supervisor/host.h"
+#include "services/supervisor/http_server.h"
+#include "services/supervisor/live_settings.h"
+#include "services/supervisor/log_file.h"
+#include "services/supervisor/node_lock.h"
+#include "services/supervisor/reports.h"
+
+namespace npud::supervisor {
+namespace {
+
+class Supervisor {
+ public:
+  Supervisor(const settings::Invocation& invocation, Settings settings,
+             std::vector<std::string> names)
+      : settings_(std::move(settings)),
+        names_(std::move(names)),
+        live_settings_(loop_, invocation, settings_, [this] { OnSettingsChanged(); }) {}
+
+  absl::Status Run() {
+    // Under hostPID this is not process 1, yet its services' orphans are its to reap.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const Handle signals = loop_.OnSignals({SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM},
+                                           [this](int signal) { OnSignal(signal); });
+    Handle http;
+    if (settings_.http.enabled) {
+      ASSIGN_OR_RETURN(http,
+                       ServeHttp(loop_, settings_, std::bind_front(&Supervisor::OnHttp, this)));
+    }
+    RETURN_IF_ERROR(PutCapabilitiesAside());
+    lock_.Acquire([this](const absl::Status& locked) {
+      outcome_ = locked.ok() ? StartServices() : locked;
+      if (!outcome_.ok()) Shutdown();
+    });
+    loop_.Run();
+    return outcome_;
+  }
+
+ private:
+  absl::Status StartServices() {
+    RETURN_IF_ERROR(log_file_.Start(settings_));
+    log::Info("npud {} is starting {}", kVersion, absl::StrJoin(names_, ", "));
+    RETURN_IF_ERROR(WithContext("runDirectory", WriteResolvedSettings()));
+    for (const std::string& name : names_) children_.emplace_back(loop_, settings_, name).Start();
+    watchdog_ = loop_.Every(settings_.stall_timeout / kBeatsPerTimeout, [this] {
+      for (Child& child : children_) child.CheckProgress();
+    });
+
+    server_.OnCall(api::Supervisor::kRestart, [this](const auto& request, const auto& reply) {
+      OnRestart(request.service(), reply);
+    });
+    server_.OnCall(api::Supervisor::kListServices, [this](const auto&, const auto& reply) {
+      Gather(/*with_metrics=*/false, reply);
+    });
+    return server_.Listen(SocketOf(settings_, "supervisor"));
+  }
+
+  absl::Status WriteResolvedSettings() const {
+    RETURN_IF_ERROR(MakeDirectories(settings_.run_directory.local));
+    return ReplaceFile(ResolvedSettingsFile(settings_), settings::ToYaml(settings_), 0600);
+  }
+
+  void OnSettingsChanged() {
+    if (children_.empty()) return;
+    if (const absl::Status written = WriteResolvedSettings(); !written.ok())
+      log::Error("{}", written);
+    for (const Child& child : children_) child.Signal(kReloadSignal);
+  }
+
+  void OnSignal(int signal) {
+    if (signal == SIGCHLD) {
+      Reap();
+    } else if (signal == SIGHUP) {
+      live_settings_.Reload();
+      for (const Child& child : children_) child.Signal(SIGHUP);
+    } else {
+      Shutdown();
+    }
+  }
+
+  void Reap() {
+    int status = 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+      for (Child& child : children_) {
+        if (child.state().pid() == pid) child.OnExit(status);
+      }
+    }
+  }
+
+  void Shutdown() {
+    if (!std::exchange(stopping_, true)) StopFrom(children_.rbegin());
+  }
+
+  void StopFrom(const std::list<Child>::reverse_iterator& child) {
+    if (child == children_.rend()) {
+      loop_.Stop();
+    } else {
+      child->Stop([this, child] { StopFrom(std::next(child)); });
+    }
+  }
+
+  void OnRestart(const std::string& name, const decltype(api::Supervisor::kRestart)::Reply& reply) {
+    for (Child& child : children_) {
+      if (child.state().name() != name) continue;
+      log::Info("restarting {} on request", name);
+      child.Restart([reply] { reply(api::Empty()); });
+      return;
+    }
+    reply(absl::NotFoundError(fmt::format("no service \"{:.60}\" runs here; there are {}", name,
+                                          absl::StrJoin(names_, ", "))));
+  }
+
+  void Gather(bool with_metrics, std::function<void(api::Services)> done) {
+    GatherReports(children_, with_metrics, [this, done = std::move(done)](api::Services services) {
+      api::ServiceState& own = *services.add_services();
+      own.set_name("supervisor");
+      own.set_pid(getpid());
+      own.set_started_ms(started_ms_);
+      own.mutable_report()->set_not_ready(stopping_ ? "shutting down" : lock_.WaitingFor());
+      own.mutable_report()->set_degraded(live_settings_.problem());
+      done(std::move(services));
+    });
+  }
+
+  void OnHttp(std::string_view path, const Respond& respond) {
+    if (path == "/" || path == "/healthz") {
+      const auto stuck = std::ranges::find_if(children_, &Child::unkillable);
+      respond(stuck == children_.end()
+                  ? HttpResponse{200, "ok"}
+                  : HttpResponse{503, "unhealthy: " + stuck->state().name() + " is stuck\n"});
+    } else if (path == "/readyz") {
+      Gather(/*with_metrics=*/false, [respond](const api::Services& services) {
+        const std::string reasons = ReasonsNotReady(services);
+        respond(reasons.empty() ? HttpResponse{200, "ok"} : HttpResponse{503, reasons});
+      });
+    } else if (path == "/metrics") {
+      Gather(/*with_metrics=*/true,
+             [respond](const api::Services& services) { respond({200, JoinMetrics(services)}); });
+    } else {
+      respond({404, "try /healthz, /readyz or /metrics\n"});
+    }
+  }
+
+  Settings settings_;
+  const std::vector<std::string> names_;
+  const int64_t started_ms_ = UnixMillis();
+  Loop loop_;
+  // Let go of last, once the sockets that a successor will make anew are gone.
+  NodeLock lock_{loop_, settings_};
+  LogFile log_file_;
+  LiveSettings live_settings_;
+  std::list<Child> children_;
+  rpc::Server server_{loop_};
+  Handle watchdog_;
+  bool stopping_ = false;
+  absl::Status outcome_;
+};
+
+}  // namespace
+
+absl::Status Supervise(const settings::Invocation& invocation, Settings settings,
+                       const std::vector<std::string>& services) {
+  return Supervisor(invocation, std::move(settings), services).Run();
+}
+
+}  // namespace npud::supervisor

@@ -1,0 +1,13 @@
+// The entry point of the pod: keeps the services running, and speaks for them on the HTTP port.
+#pragma once
+
+#include "common/settings/load.h"
+
+namespace npud::supervisor {
+
+// Runs until a signal ends it. `services` are stopped in the reverse of their order. `settings`
+// came from `invocation`, which is read again when its file changes.
+absl::Status Supervise(const settings::Invocation& invocation, Settings settings,
+                       const std::vector<std::string>& services);
+
+}  // namespace npud::supervisor
