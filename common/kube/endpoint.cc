@@ -10,7 +10,7 @@ namespace npud::kube {
 namespace {
 
 absl::StatusOr<Endpoint> ParseUrl(const std::string& url) {
-  const absl::Status invalid =
+  absl::Status invalid =
       absl::InvalidArgumentError("the server \"" + url + "\" is not like https://HOST:PORT");
   Endpoint endpoint;
   std::string_view rest = url;

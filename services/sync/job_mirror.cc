@@ -84,7 +84,7 @@ std::optional<Handle> JobMirror::Write(const std::string& folder,
   MirroredFiles files;
   // While the map is unread, the files of an earlier process are the best there is.
   for (const std::string& key : cache->synced() ? kind->keys : std::vector<std::string>()) {
-    const bool present = cache->Get() && At(*cache->Get(), "data", key).is_string();
+    const bool present = cache->Get() != nullptr && At(*cache->Get(), "data", key).is_string();
     files[key] = present ? std::optional(TextAt(*cache->Get(), "data", key)) : std::nullopt;
   }
   if (files == written) return std::nullopt;
