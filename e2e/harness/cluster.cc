@@ -26,7 +26,9 @@ Path Runfile(const Path& path) { return std::filesystem::absolute(path); }
 Path ChartFolder() { return std::filesystem::canonical("charts/npud/Chart.yaml").parent_path(); }
 
 JsonObject ToObject(const std::map<std::string, std::string>& pairs) {
-  return {pairs.begin(), pairs.end()};
+  JsonObject object;
+  for (const auto& [key, value] : pairs) object[key] = value;
+  return object;
 }
 
 void Write(const Path& file, const std::string& text) {

@@ -32,6 +32,7 @@ StandInKubelet::StandInKubelet(const Path& root)
                          reply(v1beta1::Empty());
                        });
   pod_resources_.OnCall(v1::PodResourcesLister::kList, [this](const auto&, const auto& reply) {
+    ++lists_;
     if (throttled_ > 0) {
       --throttled_;
       reply(absl::ResourceExhaustedError("rejected by rate limit"));

@@ -35,6 +35,8 @@ class StandInKubelet {
   // Every list that has come, on any stream.
   const std::vector<v1beta1::DeviceList>& history() const { return history_; }
   int registrations() const { return registrations_; }
+  // Calls of pod-resources List.
+  int lists() const { return lists_; }
 
   absl::StatusOr<Ids> Prefer(const Ids& available, int size, const Ids& required = {},
                              const std::string& resource = kAscend910);
@@ -71,6 +73,7 @@ class StandInKubelet {
   std::map<std::string, v1::ListedPod> pods_;
   std::vector<v1beta1::DeviceList> history_;
   int registrations_ = 0;
+  int lists_ = 0;
   int throttled_ = 0;
 };
 
