@@ -64,6 +64,7 @@ files: {}
 hostPaths: []
 
 # A Secret of type kubernetes.io/tls. If named, the port serves HTTPS.
+# The PodMonitor expects a ca.crt in it, and a certificate for the name "npud".
 tlsSecret: ""
 
 # A5 needs it to read the addresses of the host's NICs.
@@ -79,3 +80,17 @@ resources:
 
 # There is no surge: a second suite on a node would only wait for the first.
 maxUnavailable: 1
+
+monitoring:
+  # prometheus.io/* annotations on the pods.
+  scrapeAnnotations: true
+  # These two need the Prometheus Operator. The rules and the dashboard cover every pool, so turn
+  # them on in one release only.
+  podMonitor: false
+  rules: false
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: false
+  # On those three objects, for the selectors that pick them up.
+  labels: {}
+  # Where your copy of docs/runbook.md is served. Each alert links to its section.
+  runbookUrl: docs/runbook.md

@@ -23,7 +23,6 @@ settings:
   kubernetes: {resetDirectory: /var/lib/jobs/reset, dataTraceDirectory: /var/lib/jobs/datatrace})";
 
 Path Runfile(const Path& path) { return std::filesystem::absolute(path); }
-Path ChartFolder() { return std::filesystem::canonical("charts/npud/Chart.yaml").parent_path(); }
 
 JsonObject ToObject(const std::map<std::string, std::string>& pairs) {
   JsonObject object;
@@ -37,6 +36,8 @@ void Write(const Path& file, const std::string& text) {
 }
 
 }  // namespace
+
+Path ChartFolder() { return std::filesystem::canonical("charts/npud/Chart.yaml").parent_path(); }
 
 Json Pod::Container(const std::string& container_name, int container_chips) const {
   JsonObject limits;
@@ -67,13 +68,8 @@ std::string Cluster::Missing() {
     if (geteuid() != 0) return "a real cluster needs root";
     if (Run({"unshare", "-muinpCf", "true"}).status != 0)
       return "a real cluster needs the right to make namespaces";
-    for (const char* program :
-         {"kubelet", "kube-apiserver", "kubectl", "helm", "etcd", "containerd", "runc"}) {
-      if (Run({"sh", "-c", "command -v $0", program}).status != 0) {
-        return fmt::format("a real cluster needs {}; run ./dev setup", program);
-      }
-    }
-    return "";
+    return MissingProgram(
+        {"kubelet", "kube-apiserver", "kubectl", "helm", "etcd", "containerd", "runc"});
   }();
   return missing;
 }

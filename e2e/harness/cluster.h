@@ -18,6 +18,9 @@ namespace npud::e2e {
 
 inline constexpr const char* kNodeName = "one-node";
 
+// In the source tree: Helm would complain of the symlinks among the runfiles.
+Path ChartFolder();
+
 // A busybox pod whose container "main" waits, unless it has a `script`.
 struct Pod {
   std::string name;

@@ -102,6 +102,14 @@ std::string Check(const Words& command, const std::string& input) {
                                        outcome.status, outcome.output));
 }
 
+std::string MissingProgram(const Words& programs) {
+  for (const std::string& program : programs) {
+    if (Run({"sh", "-c", "command -v $0", program}).status != 0)
+      return program + " is missing; run ./dev setup";
+  }
+  return "";
+}
+
 int64_t FieldOf(pid_t pid, const std::string& file, const std::string& name) {
   for (const std::string& line :
        SplitList(ReadFile(fmt::format("/proc/{}/{}", pid, file)).value(), '\n')) {

@@ -50,6 +50,9 @@ Outcome Run(const Words& command, const std::string& input = "");
 // The output without blanks at its ends. Throws if the command fails.
 std::string Check(const Words& command, const std::string& input = "");
 
+// Names the first of the programs that is not on PATH; empty if all are.
+std::string MissingProgram(const Words& programs);
+
 // What /proc says of a process, in the file's own unit: FieldOf(pid, "status", "Threads").
 int64_t FieldOf(pid_t pid, const std::string& file, const std::string& name);
 

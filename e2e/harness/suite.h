@@ -75,7 +75,7 @@ class Suite {
   std::map<std::string, pid_t> Pids() const;
   // SIGKILL, then waits until another process has taken its place.
   void Kill(const std::string& service) const;
-  // The value of a series such as `npud_chip_state{chip="Ascend910-0",state="free"}`, or -1.
+  // The value of a series such as `npud_chip_state{chip="0",state="free"}`, or -1.
   double Metric(const std::string& series) const;
 
   ScratchDir root;

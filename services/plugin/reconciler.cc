@@ -52,6 +52,15 @@ bool SameGrant(const api::Holding& holding, const api::Holding& grant) {
          });
 }
 
+// A container has one grant of a resource, so this holding is that of an earlier namesake.
+bool HasOtherDevicesNow(const Listing& listing, const api::Holding& holding) {
+  return holding.pod_uid().empty() &&
+         std::ranges::any_of(listing.grants, [&](const api::Holding& grant) {
+           return grant.container() == holding.container() && grant.type() == holding.type() &&
+                  FullName(grant) == FullName(holding);
+         });
+}
+
 // Returns the holdings that kubelet lists, as their first IDs.
 std::set<std::string> RecordListed(const Listing& listing, const PodIndex& pods,
                                    const Inventory& inventory, const Settings& settings,
@@ -140,7 +149,9 @@ bool Reconciler::Reconcile(const Listing& listing, const api::Cluster& cluster,
       settled = false;
       return now - since >= kGraceWithoutApi;
     }
-    if (!holding.pod_name().empty()) return pods.KnownToBeOver(holding);
+    if (!holding.pod_name().empty()) {
+      return pods.KnownToBeOver(holding) || HasOtherDevicesNow(listing, holding);
+    }
 
     settled = false;
     if (!cluster.pods_current() || now - since < kUnnamedGrace) return false;

@@ -51,18 +51,17 @@ class Plugin final : public Service {
   void Collect(Metrics& scrape) const override {
     using enum Availability::State;
     if (!books_.inventory) return;
-    const auto name = [&](int chip) { return ChipName(books_.inventory->family(), chip); };
     const api::Holdings& holdings = books_.ledger.holdings();
     for (const auto& [chip, availability] : AssessChips(books_.inventory->hardware, holdings)) {
       for (const auto state : {kFree, kHeld, kWithheld, kFaulty}) {
-        scrape.Set(kChipState, {{"chip", name(chip)}, {"state", StateName(state)}},
+        scrape.Set(kChipState, {{"chip", std::to_string(chip)}, {"state", StateName(state)}},
                    availability.state == state ? 1 : 0);
       }
     }
     for (const api::Holding& holding : holdings.holdings()) {
       for (const api::Device& device : holding.devices()) {
         scrape.Set(kChipHolder,
-                   {{"chip", name(device.chip())},
+                   {{"chip", std::to_string(device.chip())},
                     {"holder_namespace", holding.pod_namespace()},
                     {"holder_pod", holding.pod_name()},
                     {"holder_container", holding.container()}},
