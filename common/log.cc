@@ -17,6 +17,8 @@ namespace {
 constexpr size_t kLongestMessage = 1024;
 constexpr int kLinesPerWindow = 20;
 constexpr Duration kWindow = 10s;
+constexpr size_t kKindLength = 32;
+constexpr size_t kMostKinds = 256;
 
 struct Allowance {
   Instant window_end;
@@ -31,7 +33,7 @@ struct State {
   spdlog::logger logger{"npud", std::make_shared<spdlog::sinks::stdout_sink_st>()};
   Level lowest = Level::kInfo;
   bool json = false;
-  std::map<const char*, Allowance> allowances;  // by the format string's address
+  std::map<std::string, Allowance> allowances;  // by kind of message
 };
 
 State& TheState() {
@@ -72,8 +74,17 @@ void Write(Level level, fmt::string_view format, fmt::format_args arguments) {
   const std::scoped_lock lock(state.mutex);
   if (level < state.lowest) return;
 
-  Allowance& allowance = state.allowances[format.data()];
-  if (const Instant now = SteadyClock::now(); now >= allowance.window_end) {
+  std::string message = fmt::vformat(format, arguments);
+  // Many places log a bare status, and one of them must not silence the others.
+  const std::string kind =
+      format == "{}" ? message.substr(0, kKindLength) : std::string(format.data(), format.size());
+  const Instant now = SteadyClock::now();
+  if (state.allowances.size() > kMostKinds) {
+    std::erase_if(state.allowances,
+                  [&](const auto& entry) { return entry.second.window_end < now; });
+  }
+  Allowance& allowance = state.allowances[kind];
+  if (now >= allowance.window_end) {
     allowance.window_end = now + kWindow;
     allowance.written = 0;
   }
@@ -83,7 +94,6 @@ void Write(Level level, fmt::string_view format, fmt::format_args arguments) {
   }
   ++allowance.written;
 
-  std::string message = fmt::vformat(format, arguments);
   if (const int left_out = std::exchange(allowance.left_out, 0); left_out > 0) {
     message.insert(0, fmt::format("({} similar lines left out) ", left_out));
   }

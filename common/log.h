@@ -1,7 +1,7 @@
 // Logging, for any thread: log::Warning("cannot reach {}: {}", address, status).
 //
 // Control characters become spaces and a message is cut at 1,024 characters, so text from a pod
-// cannot forge a line. One format string logs at most 20 lines in 10 s; the next line that passes
+// cannot forge a line. One kind of message logs at most 20 lines in 10 s; the next line that passes
 // says how many were left out.
 #pragma once
 

@@ -18,6 +18,16 @@ Texts DefaultOf(const Declaration& setting, bool as_upstream) {
   return setting.field.kind == Field::Kind::kList ? SplitList(text) : Texts{std::string(text)};
 }
 
+// A shadow leaves nothing on the host, and resets no chip.
+void ConfineToRunDirectory(Settings& settings) {
+  settings.state_directory = settings.run_directory / "state";
+  settings.kubernetes.reset_directory = settings.run_directory / "reset";
+  settings.kubernetes.data_trace_directory = settings.run_directory / "data-trace";
+  settings.log.file = settings.log.edge_file = {};
+  settings.topology.enabled = false;
+  settings.faults.hot_reset = HotReset::kNone;
+}
+
 class Loader {
  public:
   const std::vector<Declaration>& table() const { return table_; }
@@ -54,6 +64,7 @@ class Loader {
       if (!in_file && !in_flags) Apply(setting, environment);
     }
     CheckCombinations();
+    if (settings_.shadow) ConfineToRunDirectory(settings_);
     if (problems_.empty()) return settings_;
     return absl::InvalidArgumentError(absl::StrJoin(problems_, "\n"));
   }
@@ -88,6 +99,7 @@ class Loader {
     require(a.soft_share(), "allocation.softShareDirectory", a.share_count == 100,
             "allocation.shareCount: 100 (-shareDevCount)");
     require(a.volcano, "allocation.volcano", api, kApi);
+    require(settings_.shadow, "shadow", api, kApi);
     require(a.slow_node, "allocation.slowNode", api, kApi);
     require(settings_.faults.hot_reset == HotReset::kOnline, "faults.hotReset", api, kApi);
     require(settings_.duplicates.withhold, "duplicates.withhold", settings_.duplicates.enabled,

@@ -32,6 +32,7 @@ struct Settings {
   HostPath state_directory;
   Duration stall_timeout;
   bool fusion_director;
+  bool shadow;
 
   struct {
     std::string name;

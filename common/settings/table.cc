@@ -57,6 +57,8 @@ std::vector<Declaration> Declare(Settings& s) {
       {"fusionDirector", Boolean(s.fusion_director), "false",
        "FusionDirector mode: the edge log file, more device nodes, and davinci-mini for a 310.",
        "fdFlag"},
+      {"shadow", Boolean(s.shadow), "false",
+       "Run beside upstream, change nothing, and report where the two differ."},
 
       {"node.name", NodeName(s.node.name), "", "This node's name.", "", "NODE_NAME"},
       {"node.ip", IpAddress(s.node.ip), "", "The address of this node's kubelet.", "", "HOST_IP"},

@@ -140,12 +140,10 @@ TEST(Preference, StaysInOneRingAndCountsASplitThatCannotBeAvoided) {
   suite.Start();
   EXPECT_THAT(ChipNodes(*suite.kubelet.Admit("a", 1, kAscend910, {"Ascend910-5"})),
               ElementsAre("davinci5"));
-  EXPECT_THAT(ChipNodes(*suite.kubelet.Admit("b", 2)),
-              Each(AnyOf("davinci4", "davinci6", "davinci7")));
-  EXPECT_THAT(ChipNodes(*suite.kubelet.Admit("c", 3)),
-              Each(AnyOf("davinci0", "davinci1", "davinci2", "davinci3")));
+  EXPECT_THAT(ChipNodes(*suite.kubelet.Admit("b", 2)), ElementsAre("davinci0", "davinci1"));
+  EXPECT_THAT(ChipNodes(*suite.kubelet.Admit("c", 1)), ElementsAre("davinci4"));
   EXPECT_EQ(suite.Metric("npud_split_allocations_total"), 0);
-  EXPECT_THAT(suite.kubelet.Admit("d", 2), IsOk());
+  EXPECT_THAT(suite.kubelet.Admit("d", 3), IsOk());
   EXPECT_EQ(suite.Metric("npud_split_allocations_total"), 1);
 }
 

@@ -32,6 +32,8 @@ TEST_F(Installed, APodGetsItsChipsAndAChipIsWithdrawnAndComesBack) {
                                                id.substr(id.rfind('/') + 1), "--spec"}),
               AllOf(HasSubstr("\"/dev/davinci1\""), HasSubstr("\"/dev/davinci_manager\"")));
 
+  EXPECT_THAT(cluster().Npud({"doctor"}), FieldsAre(0, HasSubstr("every service is ready")));
+
   driver.Raise(5, kSeparating);
   ASSERT_EVENTUALLY(cluster().Allocatable(), 7);
   driver.Clear(5, kSeparating);

@@ -243,6 +243,20 @@ TEST(CommandLine, StatusSaysWhatIsWrongAndWhoHasTheChip) {
   EXPECT_THAT(suite.Cli({"status", "-o", "xml"}), FieldsAre(2, HasSubstr("-o takes json")));
 }
 
+TEST(CommandLine, DoctorNamesEachFailureWithItsFixWhileTheSuiteIsDown) {
+  Suite suite;
+  suite.Configure("{kubelet: {root: /data/kubelet}, log: {maxBackups: 0}}");
+  ASSERT_THAT(RemoveAll(suite.root / "dev/davinci_manager"), IsOk());
+  EXPECT_THAT(suite.Cli({"doctor"}),
+              FieldsAre(1, AllOf(ContainsRegex("FAIL +settings .*log.maxBackups"),
+                                 ContainsRegex("FAIL +device nodes"),
+                                 HasSubstr("fix: start kubelet, or set kubelet.root"),
+                                 ContainsRegex("ok +kubelet +takes registrations"),
+                                 ContainsRegex("FAIL +suite +is not running"))));
+  EXPECT_THAT(suite.Cli({"check-config", suite.settings_file()}),
+              FieldsAre(1, ContainsRegex("line [0-9]+: log.maxBackups")));
+}
+
 TEST(CommandLine, IsolatesAndReleasesAChip) {
   Suite suite;
   suite.Start();

@@ -10,12 +10,12 @@ namespace npud::cli {
 
 std::span<const supervisor::ServiceEntry> Catalog() {
   static constexpr auto kServices = std::to_array<supervisor::ServiceEntry>({
-      {"monitor", monitor::Start, [](const Settings&) { return true; },
+      {"monitor", monitor::Start, [](const Settings&) { return true; }, nullptr,
        /*keeps_capabilities=*/true},
       {"sync", sync::Start, [](const Settings& s) { return s.kubernetes.enabled; }},
       {"topology", topology::Start, [](const Settings& s) { return s.topology.enabled; }},
       {"duplicates", duplicates::Start, [](const Settings& s) { return s.duplicates.enabled; }},
-      {"plugin", plugin::Start, [](const Settings&) { return true; }},
+      {"plugin", plugin::Start, [](const Settings&) { return true; }, plugin::Examine},
   });
   return kServices;
 }

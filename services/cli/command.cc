@@ -22,10 +22,14 @@ settings::Invocation InvocationWith(std::vector<std::string> flags) {
   return invocation;
 }
 
-absl::StatusOr<Settings> SettingsInForce(const Arguments& arguments) {
+settings::Invocation InvocationWith(const Arguments& arguments) {
   std::vector<std::string> flags;
   if (!arguments.config_file.empty()) flags = {"-config", arguments.config_file};
-  const settings::Invocation invocation = InvocationWith(flags);
+  return InvocationWith(std::move(flags));
+}
+
+absl::StatusOr<Settings> SettingsInForce(const Arguments& arguments) {
+  const settings::Invocation invocation = InvocationWith(arguments);
   // A refused edit of the file must not hide the suite that still runs.
   const Path resolved = supervisor::ResolvedSettingsFile(settings::LoadWhatIsValid(invocation));
   return Exists(resolved) ? settings::Load({{"-config", resolved}}) : settings::Load(invocation);

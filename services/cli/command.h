@@ -31,6 +31,7 @@ struct Arguments {
 
 // With the process's environment, and $NPUD_CONFIG as the file unless `flags` name another.
 settings::Invocation InvocationWith(std::vector<std::string> flags);
+settings::Invocation InvocationWith(const Arguments& arguments);
 
 // The settings of the running suite if it has left them, else those that it would start with.
 absl::StatusOr<Settings> SettingsInForce(const Arguments& arguments);

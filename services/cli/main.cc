@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "services/cli/control.h"
+#include "services/cli/doctor.h"
 #include "services/cli/run.h"
 #include "services/cli/status.h"
 
@@ -36,6 +37,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"release", "CHIP", "", "end a chip's isolation", OnRunningSuite<Release>},
     {"restart", "SERVICE", "", "restart one service while the others carry on",
      OnRunningSuite<Restart>},
+    {"doctor", "", "", "check driver, kubelet, runtime, rights and settings", Doctor},
     {"check-config", "FILE", "", "check a settings file", CheckConfig},
 });
 

@@ -14,8 +14,20 @@
 namespace npud::cli {
 namespace {
 
-// What a file alone cannot get wrong, because it depends on the node.
-absl::Status CheckNode(const Settings& settings) {
+void StartLog(const char* process, const Settings& settings) {
+  log::Configure(process, settings.log.json);
+  log::SetLevel(settings.log.level);
+}
+
+ExitCode Conclude(const absl::Status& outcome) {
+  if (outcome.ok()) return kSuccess;
+  log::Error("{}", outcome);
+  return kFailure;
+}
+
+}  // namespace
+
+absl::Status CheckAgainstNode(const Settings& settings) {
   if (settings.kubernetes.enabled && settings.node.name.empty()) {
     return absl::InvalidArgumentError(
         "node.name ($NODE_NAME) must be set, unless kubernetes.enabled is false");
@@ -31,19 +43,6 @@ absl::Status CheckNode(const Settings& settings) {
   }
   return CustomNames::Load(settings.allocation.custom_names_file.local).status();
 }
-
-void StartLog(const char* process, const Settings& settings) {
-  log::Configure(process, settings.log.json);
-  log::SetLevel(settings.log.level);
-}
-
-ExitCode Conclude(const absl::Status& outcome) {
-  if (outcome.ok()) return kSuccess;
-  log::Error("{}", outcome);
-  return kFailure;
-}
-
-}  // namespace
 
 ExitCode Run(std::vector<std::string> flags, bool as_upstream) {
   settings::Invocation invocation = InvocationWith(std::move(flags));
@@ -65,7 +64,7 @@ ExitCode Run(std::vector<std::string> flags, bool as_upstream) {
 
   const absl::StatusOr<Settings> settings = settings::Load(invocation);
   if (!settings.ok()) return Fail(settings.status(), kUsage);
-  if (const absl::Status fits = CheckNode(*settings); !fits.ok()) return Fail(fits, kUsage);
+  if (const absl::Status fits = CheckAgainstNode(*settings); !fits.ok()) return Fail(fits, kUsage);
   std::vector<std::string> services;
   for (const supervisor::ServiceEntry& service : Catalog()) {
     if (service.enabled(*settings)) services.emplace_back(service.name);

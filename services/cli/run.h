@@ -5,6 +5,9 @@
 
 namespace npud::cli {
 
+// The checks of settings that a file alone cannot decide, because they depend on the node.
+absl::Status CheckAgainstNode(const Settings& settings);
+
 // `npud run`, and the binary under the name device-plugin.
 ExitCode Run(std::vector<std::string> flags, bool as_upstream);
 

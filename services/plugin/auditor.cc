@@ -15,7 +15,7 @@ constexpr Duration kGatherTime = 25ms;
 Auditor::Auditor(Loop& loop, Books& books)
     : loop_(loop),
       books_(books),
-      kubelet_(loop, books.settings.kubelet.root.local / "pod-resources/kubelet.sock"),
+      kubelet_(loop, PodResourcesSocket(books.settings)),
       reconciler_(books.settings),
       backoff_(2 * kGatherTime, books.settings.kubernetes.enabled ? 1min : 10s) {}
 

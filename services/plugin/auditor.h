@@ -8,6 +8,10 @@
 
 namespace npud::plugin {
 
+inline Path PodResourcesSocket(const Settings& settings) {
+  return settings.kubelet.root.local / "pod-resources/kubelet.sock";
+}
+
 class Auditor {
  public:
   using Done = std::function<void(absl::StatusOr<Listing>)>;

@@ -39,6 +39,7 @@ class Plugin final : public Service {
   std::string NotReady() const override {
     if (!obstacle_.ok()) return MessageOf(obstacle_);
     if (!books_.inventory || monitor_gone_) return "waiting for the monitor's chips";
+    if (settings_.shadow) return auditor_.problem();
     if (!injectable_) return "waiting for the API server to name the container runtime, for CDI";
     if (settings_.allocation.volcano && !auditor_.problem().empty()) return auditor_.problem();
     return front_.Problem();
@@ -133,6 +134,7 @@ class Plugin final : public Service {
 
   // Nothing is registered until containers can really be given their devices.
   void PrepareInjection() {
+    if (settings_.shadow) return;
     const Inventory& inventory = *books_.inventory;
     const Injection injection = InjectionFor(inventory.hardware, settings_);
     absl::Status status;
@@ -171,7 +173,7 @@ class Plugin final : public Service {
     if (!books_.inventory || !auditor_.tried()) return;
     if (injectable_) front_.Publish();
     holdings_.Publish(books_.ledger.holdings());
-    allocator_.Tidy();
+    if (!settings_.shadow) allocator_.Tidy();
   }
 
   Loop& loop_;
@@ -201,7 +203,7 @@ absl::StatusOr<std::unique_ptr<Service>> Start(const ServiceContext& context) {
   const Settings& settings = context.settings;
   ASSIGN_OR_RETURN(CustomNames names,
                    CustomNames::Load(settings.allocation.custom_names_file.local));
-  if (const Path sockets = settings.kubelet.root.local / "pod-resources"; !Exists(sockets)) {
+  if (const Path sockets = PodResourcesSocket(settings).parent_path(); !Exists(sockets)) {
     log::Error("there is no {}; set kubelet.root to kubelet's --root-dir", sockets.string());
   }
   return std::make_unique<Plugin>(context, std::move(names));

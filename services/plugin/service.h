@@ -1,10 +1,13 @@
 // The device-plugin front: the only process that talks to kubelet's plugin sockets.
 #pragma once
 
+#include "common/checkup.h"
 #include "common/service.h"
 
 namespace npud::plugin {
 
 absl::StatusOr<std::unique_ptr<Service>> Start(const ServiceContext& context);
+
+std::vector<Check> Examine(const Settings& settings);
 
 }  // namespace npud::plugin

@@ -4,6 +4,7 @@
 #include <array>
 #include <csignal>
 
+#include "common/checkup.h"
 #include "common/service.h"
 
 namespace npud::supervisor {
@@ -12,6 +13,8 @@ struct ServiceEntry {
   const char* name;
   StartService start;
   bool (*enabled)(const Settings&);
+  // May be null.
+  Examine examine = nullptr;
   bool keeps_capabilities = false;
 };
 

@@ -53,6 +53,15 @@ Folders, not sockets: a mounted socket file goes stale when its server restarts.
   {{- end -}}
 {{- end -}}
 
+{{- /* A shadow writes nothing. The driver's library still needs its nodes and locks. */ -}}
+{{- if $s.shadow -}}
+  {{- $kept := list -}}
+  {{- range $paths -}}
+    {{- if or (not .writable) (has .path (list "/dev" "/run/vnpu_cfg_lock")) }}{{ $kept = append $kept . }}{{ end -}}
+  {{- end -}}
+  {{- $paths = append $kept (dict "path" $s.kubelet.devicePlugins "type" "Directory") -}}
+{{- end -}}
+
 {{- $byMount := dict -}}
 {{- range concat $paths .Values.hostPaths }}{{ $_ := set $byMount (.inside | default .path | clean) . }}{{ end -}}
 {{- toJson $byMount -}}

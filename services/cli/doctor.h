@@ -1,0 +1,11 @@
+// `npud doctor`: checks what the suite stands on, also when it is down.
+#pragma once
+
+#include "services/cli/command.h"
+
+namespace npud::cli {
+
+// kProblemFound if any check fails.
+ExitCode Doctor(const Arguments& arguments);
+
+}  // namespace npud::cli
