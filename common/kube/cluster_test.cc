@@ -229,6 +229,13 @@ TEST_F(Api, EventsSurviveAnOutageAndRepeatsRaiseACount) {
   EXPECT_EQ(NameOf(AcceptEvent("POST")), "chip-2.700000") << "ten minutes end a series";
 }
 
+TEST_F(Api, AnEventThatIsDeniedAgainAndAgainIsGivenUp) {
+  Record("over-quota");
+  Record("next");
+  for (int i = 0; i < 5; ++i) server.Next().Answer(403, Failure(403));
+  EXPECT_EQ(NameOf(AcceptEvent("POST")), "next.1000");
+}
+
 TEST_F(Api, EventsPastTheBoundAreCountedInOne) {
   Connect({.events = {.pace = {1, 0ms}}});
   for (size_t i = 0; i < EventRecorder::kMostWaiting + 40; ++i) Record(std::to_string(i));

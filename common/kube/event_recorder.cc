@@ -13,6 +13,9 @@ constexpr int64_t kSeriesMillis = Duration(10min).count();
 constexpr size_t kLongestName = 253;
 // The server's limit is 1,024 bytes, and a character that is cut in two grows as it is replaced.
 constexpr size_t kLongestMessage = 1000;
+// A server that is starting denies everything for a moment. A namespace's quota denies for good,
+// and must not hold up the other Events.
+constexpr int kMostDenials = 5;
 constexpr const char* kQueueKey = "Events";
 
 // Keeps the end, which tells the Events of one object apart.
@@ -119,7 +122,8 @@ void EventRecorder::OnWritten(int64_t count, const absl::Status& status,
     series.written = 1;  // An earlier try arrived after all. Any repeats still need their patch.
   } else if (absl::IsNotFound(status) && series.written > 0) {
     series.written = 0;  // It expired or was deleted.
-  } else if (absl::IsNotFound(status) || absl::IsInvalidArgument(status)) {
+  } else if (absl::IsNotFound(status) || absl::IsInvalidArgument(status) ||
+             (absl::IsPermissionDenied(status) && ++series.denials >= kMostDenials)) {
     log::Warning("the Event {} was refused: {}", series.event.name, status);
     series.written = series.event.count;
   } else {

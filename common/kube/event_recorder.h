@@ -53,6 +53,7 @@ class EventRecorder {
     Event event;  // The first one's name and time, with the latest message and the total count.
     int64_t latest_millis = 0;
     int64_t written = 0;  // The count that the server has.
+    int denials = 0;
   };
 
   void Add(const std::string& key, Event event);

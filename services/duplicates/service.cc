@@ -27,6 +27,9 @@ constexpr Gauge kPrivileged{"npud_privileged_containers", "Containers that can r
 constexpr Gauge kRuntimeUp{"npud_runtime_up", "1 while a container runtime can be watched."};
 
 constexpr Duration kSearchPeriod = 10s;
+// For this many searches a runtime may be only restarting, while its containers run on. After that
+// it is taken for gone, as a socket that was left behind would otherwise be waited for for ever.
+constexpr int kPatience = 7;
 
 std::optional<DeviceId> IdOfNode(const Path& path) {
   struct stat node{};
@@ -137,10 +140,10 @@ class Duplicates : public Service {
   };
 
   void Search() {
-    constexpr int kPatience = 6;  // A runtime that is only restarting keeps its containers.
+    if (++searches_ == kPatience) update_.Request();
     for (Candidate& one : candidates_) {
       one.searches_missed = Exists(one.socket.local) ? 0 : one.searches_missed + 1;
-      if (one.tracker && one.searches_missed > kPatience) {
+      if (one.tracker && one.searches_missed >= kPatience) {
         one.tracker.reset();
         update_.Request();
       }
@@ -172,7 +175,7 @@ class Duplicates : public Service {
     for (const Candidate& one : candidates_) {
       if (!one.tracker) continue;
       if (!one.tracker->scanned() && one.tracker->status().ok() && !published_) return;
-      incomplete |= !one.tracker->scanned();
+      incomplete |= !one.tracker->scanned() && searches_ < kPatience;
       for (const auto& [key, container] : one.tracker->containers()) {
         if (container && seen.insert(container->identity.id()).second) {
           containers.push_back(container.get());
@@ -208,6 +211,7 @@ class Duplicates : public Service {
   rpc::Subscription<api::Holdings> holdings_;
   std::vector<Candidate> candidates_;
   Handle search_;
+  int64_t searches_ = 0;
   std::string outline_;
   Node node_;
   bool knows_holdings_ = false;
