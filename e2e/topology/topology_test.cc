@@ -58,10 +58,10 @@ TEST(Topology, TheRackFileIsCopiedInOneStepAndOnlyWhenItDiffers) {
   const ino_t copied = InodeOf(target);
   EXPECT_NE(copied, old) << "replaced, not rewritten";
 
-  // Stopping waits for a write that has begun, so the check after the next start would see one.
-  remove(suite.root / kNodeFile);
   suite.Start("topology: {rasRoot: /ras}");
-  EXPECT_EQ(TextAt(ItemsAt(NodeFile(suite), "chips")[0], "deviceNode"), "/dev/davinci3");
+  ASSERT_EVENTUALLY(suite.Metric(kRackOk), Eq(1));
+  EXPECT_EQ(InodeOf(target), copied);
+
   suite.root.Write(kSource, "{broken");
   suite.Start("topology: {rasRoot: /ras}");
   ASSERT_EVENTUALLY(suite.Metric(kRackOk), Eq(0));

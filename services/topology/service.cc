@@ -29,7 +29,7 @@ class Keeper {
     if (!busy_) Run();
   }
 
-  bool used() const { return job_ != nullptr; }
+  bool checked() const { return checked_; }
   const absl::Status& status() const { return status_; }
 
  private:
@@ -46,6 +46,7 @@ class Keeper {
   }
 
   void Report(const absl::Status& status) {
+    checked_ = true;
     if (std::exchange(status_, status) != status && !status.ok()) log::Warning("{}", status);
   }
 
@@ -53,6 +54,7 @@ class Keeper {
   Path file_;
   Worker::Job job_;
   bool busy_ = false;
+  bool checked_ = false;
   bool outdated_ = false;  // The job was replaced while it ran.
   absl::Status status_;
   Handle timer_;
@@ -76,7 +78,7 @@ class Topology : public Service {
 
   void Collect(Metrics& scrape) const override {
     for (const auto& [name, keeper] : {std::pair("node", &node_file_), {"rack", &rack_file_}}) {
-      if (keeper->used()) scrape.Set(kWritten, {{"file", name}}, keeper->status().ok() ? 1 : 0);
+      if (keeper->checked()) scrape.Set(kWritten, {{"file", name}}, keeper->status().ok() ? 1 : 0);
     }
   }
 
