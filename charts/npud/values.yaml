@@ -69,6 +69,8 @@ tlsSecret: ""
 
 # A5 needs it to read the addresses of the host's NICs.
 hostNetwork: false
+# An Atlas 200I SoC needs it for the driver's two daemons.
+writableRoot: false
 runtimeClassName: ""
 priorityClassName: system-node-critical
 podLabels: {}

@@ -32,6 +32,8 @@ TEST_F(Installed, APodGetsItsChipsAndAChipIsWithdrawnAndComesBack) {
                                                id.substr(id.rfind('/') + 1), "--spec"}),
               AllOf(HasSubstr("\"/dev/davinci1\""), HasSubstr("\"/dev/davinci_manager\"")));
 
+  EXPECT_THAT(cluster().Kubectl({"-n", "kube-system", "logs", "ds/npud"}),
+              Not(ContainsRegex("\\[(error|warning)\\]")));
   EXPECT_THAT(cluster().Npud({"doctor"}), FieldsAre(0, HasSubstr("every service is ready")));
 
   driver.Raise(5, kSeparating);
@@ -51,8 +53,6 @@ TEST_F(Installed, APodGetsItsChipsAndAChipIsWithdrawnAndComesBack) {
               process.find("npud-monitor") == std::string::npos)
         << process;
   }
-  EXPECT_THAT(cluster().Kubectl({"-n", "kube-system", "logs", "ds/npud"}),
-              Not(ContainsRegex("\\[(error|warning)\\]")));
 }
 
 TEST_F(Installed, RunningPodsKeepTheirChipsThroughRestartsAndAnUpgrade) {

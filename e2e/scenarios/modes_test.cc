@@ -183,14 +183,14 @@ TEST_F(Modes, FusionDirectorAtTheEdge) {
 
 TEST_F(Modes, AnAtlas200ISocHasItsDaemonsStarted) {
   cluster().Reset();
-  // The daemons go into /var, which on this node is the real host's. So install beside it, and
-  // move.
+  // The daemons go into /var, which on this node is the real host's. So they are diverted.
   Check(cluster().OnNode() +
         Words{"unshare", "-m", "sh", "-c",
               "mkdir -p /opt/daemons && mount --bind /opt/daemons /var && $0 / install 200i-soc",
               std::filesystem::absolute("e2e/simulator/npu-sim")});
   cluster().Helm(
-      "{settings: {driver: {daemonDirectory: /opt/daemons}}, hostPaths: [{path: /opt/daemons}]}");
+      "{settings: {driver: {daemonDirectory: /opt/daemons}}, hostPaths: [{path: /opt/daemons}], "
+      "writableRoot: true}");
   cluster().StartPod({.name = "camera", .chips = 1, .resource = kAscend310P});
   EXPECT_THAT(SplitList(cluster().Exec("camera", "ls /dev"), '\n'),
               IsSupersetOf({"spi_smbus", "user_config", "davinci_manager"}));

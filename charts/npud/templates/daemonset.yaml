@@ -47,7 +47,7 @@ spec:
           env:
             - {name: NPUD_CONFIG, value: /etc/npud/npud.yaml}
             - name: LD_LIBRARY_PATH
-              value: {{ printf "%s:%s/driver:%s/common" $libraries $libraries $libraries | quote }}
+              value: {{ printf "%s:%s/driver:%s/common:/usr/lib64" $libraries $libraries $libraries | quote }}
             {{- range $name, $field := dict "NODE_NAME" "spec.nodeName" "HOST_IP" "status.hostIP" "HOSTNAME" "metadata.name" "POD_NAMESPACE" "metadata.namespace" "POD_UID" "metadata.uid" }}
             - {name: {{ $name }}, valueFrom: {fieldRef: {fieldPath: {{ $field }}}}}
             {{- end }}
@@ -71,7 +71,7 @@ spec:
           # The driver demands it. Every process but the monitor drops its capabilities as it starts.
           securityContext:
             privileged: true
-            readOnlyRootFilesystem: true
+            readOnlyRootFilesystem: {{ not .Values.writableRoot }}
           # The default would leave a file in the host's /dev.
           terminationMessagePath: /run/termination-log
           terminationMessagePolicy: FallbackToLogsOnError

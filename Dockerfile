@@ -1,0 +1,9 @@
+# Builds the same image as `./dev image`, on any system: docker build -t localhost/npud:0.1.0 .
+FROM debian:12 AS build
+WORKDIR /src
+COPY . .
+RUN ./dev image && mkdir /image && tar -xOf bazel-bin/npud-image.tar layer.tar | tar -xC /image
+
+FROM scratch
+COPY --from=build /image /
+CMD ["npud", "run"]

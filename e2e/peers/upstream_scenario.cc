@@ -1,0 +1,132 @@
+// $UPSTREAM_PLUGIN is Huawei's device-plugin binary, and $UPSTREAM_FILES the folder of its JSON
+// files.
+#include <fmt/core.h>
+
+#include "e2e/harness/scenario.h"
+
+namespace npud::e2e {
+namespace {
+
+using namespace testing;
+
+constexpr uint32_t kIsolatingWhenRepeated = 0x80C98000;
+
+// It runs on the cluster's node, whose /run, /usr, /var/lib and /var/log are private.
+constexpr const char* kStartUpstream = R"(set -e
+cp "$1"/fault*.json "$1"/SwitchFaultCode.json /usr/local/
+mkdir -p /run/secrets/kubernetes.io/serviceaccount /var/log/mindx-dl/devicePlugin
+cd /run/secrets/kubernetes.io/serviceaccount
+kubectl create token upstream >token
+kubectl get configmap kube-root-ca.crt -o 'jsonpath={.data.ca\.crt}' >ca.crt
+echo $$ >/run/upstream.pid
+export NODE_NAME=one-node HOST_IP=10.88.0.1 HOSTNAME=upstream KUBERNETES_SERVICE_HOST=10.96.0.1 KUBERNETES_SERVICE_PORT=443
+export LD_LIBRARY_PATH=/usr/local/Ascend/driver/lib64
+exec "$0" -volcanoType=true)";
+
+class Migration : public ClusterTest {
+ protected:
+  void StartUpstream() {
+    upstream = std::make_unique<Process>(
+        cluster().OnNode() + Words{"sh", "-c", kStartUpstream, Variable("UPSTREAM_PLUGIN"),
+                                   Variable("UPSTREAM_FILES")},
+        cluster().dir() / "log/upstream.log");
+  }
+
+  void StopUpstream() const {
+    Check(cluster().OnNode() + Words{"sh", "-c", "kill $(cat /run/upstream.pid)"});
+    upstream->Wait();
+  }
+
+  static std::string DeviceInfo(const std::string& key) {
+    return TextAt(
+        cluster().Get("/api/v1/namespaces/kube-system/configmaps/mindx-dl-deviceinfo-one-node"),
+        "data", key);
+  }
+
+  static std::string Annotation(const std::string& pod, const std::string& key) {
+    return TextAt(cluster().GetPod(pod), "metadata", "annotations", "huawei.com/" + key);
+  }
+
+  static Pod On(int chip, const std::string& name) {
+    return {
+        .name = name,
+        .chips = 1,
+        .annotations = {{kAscend910, fmt::format("Ascend910-{}", chip)}, {"predicate-time", "1"}},
+        .node = kNodeName};
+  }
+
+  void Train(int chip) {
+    const std::string name = fmt::format("on-{}", chip);
+    cluster().StartPod(On(chip, name));
+    Await("its annotations", [&] { return !Annotation(name, "AscendReal").empty(); });
+    running.push_back(chip);
+  }
+
+  std::unique_ptr<Process> upstream;
+  std::vector<int> running;
+};
+
+TEST_F(Migration, FromUpstreamAndBackUnderRunningPods) {
+  SKIP_IF_MISSING(Variable("UPSTREAM_PLUGIN").empty() ? "$UPSTREAM_PLUGIN is not set" : "");
+  cluster().Reset();
+  sim::Simulator driver = cluster().InstallDriver("910b");
+  cluster().Kubectl({"create", "serviceaccount", "upstream"});
+  cluster().Kubectl({"create", "clusterrolebinding", "upstream", "--clusterrole=cluster-admin",
+                     "--serviceaccount=default:upstream"});
+  StartUpstream();
+  ASSERT_EVENTUALLY(DeviceInfo("DeviceInfoCfg"), HasSubstr("Ascend910-7"));
+  for (int repeat = 0; repeat < 2; ++repeat) {
+    driver.Raise(1, kIsolatingWhenRepeated);
+    ASSERT_EVENTUALLY(DeviceInfo("DeviceInfoCfg"), HasSubstr("80C98000"));
+    driver.Clear(1, kIsolatingWhenRepeated);
+    if (repeat == 0) ASSERT_EVENTUALLY(DeviceInfo("DeviceInfoCfg"), Not(HasSubstr("80C98000")));
+  }
+  ASSERT_EVENTUALLY(DeviceInfo("ManuallySeparateNPU"), "Ascend910-1");
+  ASSERT_EVENTUALLY(cluster().Allocatable(), 7);
+  for (const int chip : {6, 2, 4}) Train(chip);
+  ASSERT_TRUE(std::ranges::any_of(running, [](int chip) {
+    const std::string name = fmt::format("on-{}", chip);
+    return Annotation(name, "kltDev") != Annotation(name, "AscendReal");
+  })) << "kubelet happened to pick the very chips; run it again";
+
+  cluster().Helm("settings: {shadow: true, allocation: {volcano: true}}");
+  cluster().AwaitNpud();
+  ASSERT_EVENTUALLY(cluster().Npud({"status"}).output,
+                    AllOf(ContainsRegex("Ascend910-1 +faulty"),
+                          ContainsRegex("Ascend910-6 +held .*default/on-6")));
+  EXPECT_FALSE(Exists(cluster().root() / "var/lib/npud"));
+
+  StopUpstream();
+  const std::string shadow = cluster().NpudPod();
+  cluster().Helm("settings: {allocation: {volcano: true}}");
+  ASSERT_EVENTUALLY(cluster().NpudPod(), AllOf(Ne(shadow), Ne("")));
+  cluster().AwaitNpud();
+  ASSERT_EVENTUALLY(cluster().Allocatable(), 7);
+  for (const int chip : {1, 2, 4, 6}) {
+    const Pod thief = On(chip, fmt::format("thief-{}", chip));
+    cluster().CreatePod(thief.Manifest());
+    ASSERT_EVENTUALLY(TextAt(cluster().GetPod(thief.name), "status", "message"),
+                      HasSubstr(chip == 1 ? "is not available" : "is held by"));
+  }
+  for (const int chip : {0, 7}) Train(chip);
+  ASSERT_EQ(cluster().Npud({"isolate", "3"}).status, 0);
+  ASSERT_EVENTUALLY(DeviceInfo("ManuallySeparateNPU"), "Ascend910-1,Ascend910-3");
+
+  Check(cluster().OnNode() + Words{"helm", "uninstall", "npud", "-n", "kube-system", "--wait",
+                                   "--cascade", "foreground"});
+  const std::string ours = DeviceInfo("Description");
+  StartUpstream();
+  ASSERT_EVENTUALLY(DeviceInfo("Description"), Ne(ours));
+  EXPECT_EQ(DeviceInfo("ManuallySeparateNPU"), "Ascend910-1,Ascend910-3");
+  ASSERT_EVENTUALLY(DeviceInfo("DeviceInfoCfg"),
+                    ContainsRegex(R"("huawei.com/Ascend910":"(Ascend910-3,)?Ascend910-5")"));
+  Train(5);
+
+  for (const int chip : running)
+    EXPECT_THAT(cluster().ChipNodesIn(fmt::format("on-{}", chip)),
+                ElementsAre(fmt::format("davinci{}", chip)));
+  StopUpstream();
+}
+
+}  // namespace
+}  // namespace npud::e2e
