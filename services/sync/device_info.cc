@@ -8,6 +8,7 @@
 #include <map>
 
 #include "common/availability.h"
+#include "services/sync/fabric_info.h"
 
 namespace npud::sync {
 namespace {
@@ -17,33 +18,47 @@ constexpr const char* kDescription =
     "chips is kept for older schedulers; Volcano works it out itself unless "
     "self-maintain-available-card is false.";
 
-constexpr const char* kNoSwitchFaults =
-    R"({"FaultCode":null,"FaultLevel":"","UpdateTime":0,"NodeStatus":"","FaultTimeAndLevelMap":null})";
-
 // Go prints a map in the order of its keys.
 JsonObject Sorted(const std::map<std::string, Json>& members) {
   return {members.begin(), members.end()};
 }
 
-void AddFaultEntry(const api::Chip& chip, const std::string& name, bool network,
-                   JsonArray& entries) {
-  const api::Level level = network ? chip.network_level() : chip.level();
+JsonObject FaultEntry(const char* type, const std::string& name, api::Level level,
+                      const std::vector<api::Fault>& faults) {
   std::vector<std::string> codes;
   std::map<std::string, Json> details;
-  for (const api::Fault& fault : chip.faults()) {
-    if (fault.network() != network || fault.code().empty()) continue;
+  for (const api::Fault& fault : faults) {
     codes.push_back(fault.code());
     details[fault.code()] =
         JsonObject{{"fault_time", fault.since_ms()}, {"fault_level", LevelName(fault.level())}};
   }
-  if (codes.empty() && level == api::LEVEL_NORMAL) return;
-  entries.push_back(JsonObject{{"fault_type", network ? "CardNetworkUnhealthy" : "CardUnhealthy"},
-                               {"npu_name", name},
-                               {"large_model_fault_level", LevelName(level)},
-                               {"fault_level", LevelName(level)},
-                               {"fault_handling", LevelName(level)},
-                               {"fault_code", JoinSorted(codes)},
-                               {"fault_time_and_level_map", Sorted(details)}});
+  return {{"fault_type", type},
+          {"npu_name", name},
+          {"large_model_fault_level", LevelName(level)},
+          {"fault_level", LevelName(level)},
+          {"fault_handling", LevelName(level)},
+          {"fault_code", JoinSorted(codes)},
+          {"fault_time_and_level_map", Sorted(details)}};
+}
+
+JsonObject DpuFaultEntry(const api::Dpus& dpus, const std::string& name) {
+  api::Fault fault;
+  fault.set_code("200001001");
+  fault.set_level(api::LEVEL_NOT_HANDLE);
+  fault.set_since_ms(dpus.changed_ms());
+  return FaultEntry("DpuSubhealthy", name, fault.level(), {fault});
+}
+
+void AddFaultEntry(const api::Chip& chip, const std::string& name, bool network,
+                   JsonArray& entries) {
+  const api::Level level = network ? chip.network_level() : chip.level();
+  std::vector<api::Fault> faults;
+  for (const api::Fault& fault : chip.faults()) {
+    if (fault.network() == network && !fault.code().empty()) faults.push_back(fault);
+  }
+  if (faults.empty() && level == api::LEVEL_NORMAL) return;
+  entries.push_back(
+      FaultEntry(network ? "CardNetworkUnhealthy" : "CardUnhealthy", name, level, faults));
 }
 
 // A share is taken by name, and a soft-shared chip when its cores or its memory are used up.
@@ -64,7 +79,7 @@ bool IsTaken(const View& view, const OfferedDevice& device) {
 }
 
 struct Lists {
-  std::vector<std::string> free, unhealthy, network_unhealthy, recovering;
+  std::vector<std::string> free, unhealthy, network_unhealthy, dpu_unhealthy, recovering;
   JsonArray faults;
 };
 
@@ -75,7 +90,13 @@ void AddChip(const View& view, const api::Chip& chip, Lists& lists) {
     AddFaultEntry(chip, device.id, /*network=*/true, lists.faults);
     AddFaultEntry(chip, device.id, /*network=*/false, lists.faults);
     const std::string& name = device.vnpu_id ? chip_name : device.id;
-    if (chip.network_level() > api::LEVEL_NOT_HANDLE) lists.network_unhealthy.push_back(name);
+    if (chip.network_level() > api::LEVEL_NOT_HANDLE || chip.network_awaits_readmission()) {
+      lists.network_unhealthy.push_back(name);
+    }
+    const DpuHealth dpus = DpuHealthOf(view.hardware.dpus(), chip.physical_id());
+    if (dpus == DpuHealth::kAllDown) lists.dpu_unhealthy.push_back(name);
+    if (dpus == DpuHealth::kSomeDown)
+      lists.faults.push_back(DpuFaultEntry(view.hardware.dpus(), name));
     if (availability.state == Availability::State::kFaulty) {
       lists.unhealthy.push_back(name);
     } else if (availability.state == Availability::State::kWithheld) {
@@ -100,6 +121,7 @@ JsonObject DeviceList(const View& view, const std::vector<api::Chip>& chips) {
   add("-Recovering", JoinSorted(lists.recovering));
   add("-Fault", ToJson(lists.faults));
   if (view.traits().training) add("-NetworkUnhealthy", JoinSorted(lists.network_unhealthy));
+  if (view.hardware.has_dpus()) add("-DPUUnhealthy", JoinSorted(lists.dpu_unhealthy));
   return Sorted(members);
 }
 
@@ -114,7 +136,9 @@ JsonObject DeviceInfoData(const View& view, const std::vector<api::Chip>& chips,
                     {"CheckCode", CheckCode(info)}};
   if (IsInRack(view.hardware.board())) config["RackID"] = view.super_pod().rack_id();
   JsonObject data{{kDeviceInfoKey, ToJson(config)}, {"Description", kDescription}};
-  if (view.traits().super_pod_labels) data["SwitchInfoCfg"] = kNoSwitchFaults;
+  if (view.traits().super_pod_labels)
+    data["SwitchInfoCfg"] = SwitchInfo(view.hardware, update_time);
+  if (view.hardware.has_dpus()) data["DpuInfoCfg"] = DpuInfo(view.hardware.dpus(), update_time);
   return data;
 }
 

@@ -127,6 +127,7 @@ Json DeviceInfoWriter::Wanted(int64_t update_time) const {
   JsonObject labels = MembersAt(stored_, "metadata", "labels");
   JsonObject annotations = MembersAt(stored_, "metadata", "annotations");
   const std::vector<api::Chip> chips = lingering_.Show(view_.hardware, SteadyClock::now());
+  if (!view_.hardware.has_dpus()) data.erase("DpuInfoCfg");
   for (const auto& [key, value] : DeviceInfoData(view_, chips, update_time)) data[key] = value;
   labels["mx-consumer-cim"] = "true";
   if (!edits_pending_) {

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "common/availability.h"
+#include "services/sync/isolation.h"
 
 namespace npud::sync {
 namespace {
@@ -82,6 +83,48 @@ kube::Event OverflowEvent(const View& view, const api::FaultEvent& next, uint64_
           .count = static_cast<int64_t>(missed)};
 }
 
+kube::Event ReleaseEvent(const View& view, const api::Notice& notice) {
+  api::Chip released;
+  released.set_physical_id(notice.chip());
+  *released.mutable_escalations() = notice.released();
+  return {.about = Reporter(view.settings),
+          .reason = "EventReleaseUpgradeFault",
+          .message = ReasonsJson(view, std::span(&released, 1))};
+}
+
+kube::Event ResetEvent(const View& view, const api::Notice& notice) {
+  const std::string& node = view.settings.node.name;
+  const std::string chips = fmt::to_string(fmt::join(notice.reset_logic_ids(), ","));
+  const std::string time = LocalTime(notice.time_ms());
+  kube::Event event{.about = kube::NodeRef(node), .subject = chips};
+  if (notice.kind() == api::Notice::RESET_STARTED) {
+    const api::Chip* faulty = FindChip(view.hardware, notice.chip());
+    event.reason = "HotResetStart";
+    event.message = fmt::format(
+        "hot reset start, nodeName:{}, ringDevs:{}, faultDev:{}, tokensLeft:{}, time:{}", node,
+        chips, faulty ? faulty->logic_id() : -1, notice.resets_left(), time);
+  } else if (notice.kind() == api::Notice::RESET_COMPLETED) {
+    event.reason = "HotResetComplete";
+    event.message =
+        fmt::format("hot reset complete, nodeName:{}, devices:{}, time:{}", node, chips, time);
+  } else {
+    event.reason = "HotResetFailed";
+    event.message = fmt::format("hot reset failed, nodeName:{}, devices:{}, time:{}, err:{}", node,
+                                chips, time, notice.error());
+  }
+  event.warning = notice.kind() != api::Notice::RESET_COMPLETED;
+  return event;
+}
+
+kube::Event NoticeEvent(const View& view, const api::Notice& notice) {
+  if (notice.kind() == api::Notice::RELEASED) return ReleaseEvent(view, notice);
+  if (notice.kind() != api::Notice::POLICY_REFUSED) return ResetEvent(view, notice);
+  return {.about = kube::NodeRef(view.settings.node.name),
+          .warning = true,
+          .reason = "FaultPolicyRefused",
+          .message = "the last good fault policy stays in force: " + notice.error()};
+}
+
 // A finding stays the same one while its kind, chip and containers do.
 std::string IdentityOf(const api::Finding& finding) {
   std::vector<std::string> ids;
@@ -133,6 +176,24 @@ Events FaultEvents(const View& view, Announced& announced) {
       AddHolderEvents(view, fault, events);
     }
   }
+  return events;
+}
+
+Events NoticeEvents(const View& view, Announced& announced) {
+  Events events;
+  const auto& tail = view.hardware.notices();
+  if (tail.empty()) return events;
+  const uint64_t newest = tail.rbegin()->number();
+  const uint64_t last = newest < announced.last_notice() ? 0 : announced.last_notice();
+  for (const api::Notice& notice : tail) {
+    if (notice.number() <= last || notice.quiet()) continue;
+    kube::Event& event = events.emplace_back(NoticeEvent(view, notice));
+    event.name =
+        fmt::format("{}.{}.notice.{}", event.about.name, notice.time_ms(), notice.number());
+    event.action = event.reason;
+    event.unix_millis = notice.time_ms();
+  }
+  announced.set_last_notice(newest);
   return events;
 }
 

@@ -7,6 +7,7 @@
 
 #include "common/text.h"
 #include "services/sync/pods.h"
+#include "services/sync/reset_config.h"
 
 namespace npud::sync {
 
@@ -27,9 +28,10 @@ absl::Status MirrorFiles(const Path& folder, const MirroredFiles& files) {
   return absl::OkStatus();
 }
 
-JobMirror::JobMirror(Loop& loop, kube::Cluster& cluster, const Settings& settings)
+JobMirror::JobMirror(Loop& loop, kube::Cluster& cluster, const Settings& settings, Task on_change)
     : cluster_(cluster),
-      kinds_{{"reset-config-",
+      on_change_(std::move(on_change)),
+      kinds_{{kResetConfigPrefix,
               settings.kubernetes.reset_directory.local,
               {"reset.json", "restartType"}},
              {"data-trace-", settings.kubernetes.data_trace_directory.local, {"profilingSwitch"}}},
@@ -44,12 +46,15 @@ void JobMirror::Update(const std::vector<Json>& pods) {
     if (!IsPlainName(ns) || !IsPlainName(job)) continue;
     for (const Kind& kind : kinds_) {
       const std::string name = kind.prefix + job;
-      const std::string folder = (kind.root / ns).concat(".").concat(name);
+      const std::string folder = kind.FolderOf(ns, job);
       wanted.insert(folder);
       if (mirrors_.contains(folder)) continue;
       mirrors_[folder] = {
           &kind, cluster_.Watch({.scope = {kube::kConfigMap, ns, name}, .trim = kube::OnlyData},
-                                [this, folder] { queue_.Add(folder); })};
+                                [this, folder] {
+                                  queue_.Add(folder);
+                                  on_change_();
+                                })};
       queue_.Add(folder);
     }
   }
@@ -59,6 +64,11 @@ void JobMirror::Update(const std::vector<Json>& pods) {
     return true;
   });
   if (!std::exchange(swept_, true)) RemoveLeftovers();
+}
+
+const Json* JobMirror::ResetConfig(const std::string& ns, const std::string& job) const {
+  const auto mirror = mirrors_.find(kinds_.front().FolderOf(ns, job));
+  return mirror == mirrors_.end() ? nullptr : mirror->second.cache->Get();
 }
 
 // Of jobs that ended while this process was not running.

@@ -22,10 +22,14 @@ absl::Status MirrorFiles(const Path& folder, const MirroredFiles& files);
 
 class JobMirror {
  public:
-  JobMirror(Loop& loop, kube::Cluster& cluster, const Settings& settings);
+  // `on_change` is called when one of the ConfigMaps has changed.
+  JobMirror(Loop& loop, kube::Cluster& cluster, const Settings& settings, Task on_change = [] {});
 
   // `pods` must be all of them: a job that has none loses its folders.
   void Update(const std::vector<Json>& pods);
+
+  // The data of a job's reset-config ConfigMap. Null if it has none, or it has not been read.
+  const Json* ResetConfig(const std::string& ns, const std::string& job) const;
 
  private:
   // One of the two ConfigMaps that each job has.
@@ -33,6 +37,10 @@ class JobMirror {
     std::string prefix;
     Path root;
     std::vector<std::string> keys;
+
+    std::string FolderOf(const std::string& ns, const std::string& job) const {
+      return (root / ns).concat(".").concat(prefix + job);
+    }
   };
   struct Mirror {
     const Kind* kind;
@@ -44,6 +52,7 @@ class JobMirror {
   std::optional<Handle> Write(const std::string& folder, const kube::WorkQueue::Done& done);
 
   kube::Cluster& cluster_;
+  Task on_change_;
   const std::vector<Kind> kinds_;
   std::map<std::string, Mirror> mirrors_;  // By folder.
   bool swept_ = false;

@@ -9,6 +9,7 @@
 #include "common/availability.h"
 #include "common/kube/object.h"
 #include "services/sync/pods.h"
+#include "services/sync/readmission.h"
 
 namespace npud::sync {
 namespace {
@@ -70,6 +71,20 @@ std::string BaseDeviceInfos(const View& view, const std::string& node_ip) {
   return ToJson(JsonObject(infos.begin(), infos.end()));
 }
 
+JsonArray ChipsNeeding(const View& view, api::ResetHelp help) {
+  JsonArray chips;
+  for (const api::Chip& chip : view.hardware.chips()) {
+    if (chip.reset_help() != help) continue;
+    chips.push_back(
+        JsonObject{{"CardId", chip.card_id()},
+                   {"DeviceId", chip.device_id()},
+                   {"AssociatedCardId", chip.has_brother_card_id() ? chip.brother_card_id() : -1},
+                   {"PhyID", chip.physical_id()},
+                   {"LogicID", chip.logic_id()}});
+  }
+  return chips;
+}
+
 Texts Annotations(const View& view, const Json& node) {
   const api::Board& board = view.hardware.board();
   Texts annotations{{"baseDeviceInfos", BaseDeviceInfos(view, NodeIp(node))},
@@ -78,6 +93,12 @@ Texts Annotations(const View& view, const Json& node) {
                     {"serverType", std::string(view.traits().server_type_annotation)}};
   if (IsInRack(board)) annotations["rackID"] = std::to_string(view.super_pod().rack_id());
   if (!CardType(board).empty()) annotations["cardType"] = CardType(board);
+  if (view.settings.faults.hot_reset != HotReset::kNone ||
+      !At(node, "metadata", "annotations", "ResetInfo").is_null()) {
+    annotations["ResetInfo"] =
+        ToJson(JsonObject{{"ThirdPartyResetDevs", ChipsNeeding(view, api::RESET_HELP_THIRD_PARTY)},
+                          {"ManualResetDevs", ChipsNeeding(view, api::RESET_HELP_MANUAL)}});
+  }
   return annotations;
 }
 
@@ -183,8 +204,10 @@ JsonObject NodePatch(const View& view, const Json& node, int64_t now_millis) {
   };
   JsonObject annotations = Changes(Annotations(view, node), At(node, "metadata", "annotations"));
   RemoveLegacyAnnotations(At(node, "metadata", "annotations"), annotations);
+  JsonObject labels = Changes(Labels(view, node), At(node, "metadata", "labels"));
+  PatchRecoverLabels(view, node, labels, annotations);
   JsonObject metadata;
-  add(metadata, "labels", Changes(Labels(view, node), At(node, "metadata", "labels")));
+  add(metadata, "labels", labels);
   add(metadata, "annotations", annotations);
 
   JsonObject status;

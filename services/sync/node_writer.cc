@@ -1,11 +1,14 @@
 #include "services/sync/node_writer.h"
 
+#include "protos/hardware.rpc.h"
 #include "services/sync/node_metadata.h"
 
 namespace npud::sync {
 
-NodeWriter::NodeWriter(Loop& loop, kube::Cluster& cluster, const View& view, Task on_node)
+NodeWriter::NodeWriter(Loop& loop, kube::Cluster& cluster, rpc::Client& monitor, const View& view,
+                       Task on_node)
     : client_(cluster.client()),
+      monitor_(monitor),
       view_(view),
       queue_(loop, "update the node", std::bind_front(&NodeWriter::Reconcile, this)),
       cache_(cluster.Watch(
@@ -17,9 +20,29 @@ NodeWriter::NodeWriter(Loop& loop, kube::Cluster& cluster, const View& view, Tas
             on_node();
           })) {}
 
+// The next patch would erase an operator's edit, so the monitor hears of each one first.
+std::optional<Handle> NodeWriter::ForwardReadmission(const kube::WorkQueue::Done& done) {
+  const std::set<Readmission> edits = Readmissions(view_, node_);
+  std::erase_if(forwarded_, [&](const Readmission& old) { return !edits.contains(old); });
+  for (const Readmission& edit : edits) {
+    if (forwarded_.contains(edit)) continue;
+    api::ReleaseRequest request;
+    request.set_chip(edit.first);
+    request.set_scope(edit.second);
+    return monitor_.Call(api::Monitor::kRelease, request, 10s,
+                         [this, edit, done](const auto& result) {
+                           if (result.ok()) forwarded_.insert(edit);
+                           OnViewChanged();
+                           done(result.status());
+                         });
+  }
+  return std::nullopt;
+}
+
 std::optional<Handle> NodeWriter::Reconcile(const std::string& name,
                                             const kube::WorkQueue::Done& done) {
   if (!view_.knows_hardware() || node_.is_null()) return std::nullopt;
+  if (std::optional<Handle> call = ForwardReadmission(done)) return call;
   JsonObject patch = NodePatch(view_, node_, UnixMillis());
   if (patch.empty()) return std::nullopt;
   const Instant now = SteadyClock::now();

@@ -5,13 +5,15 @@
 
 #include "common/kube/cluster.h"
 #include "common/kube/pace.h"
-#include "services/sync/view.h"
+#include "common/rpc/client.h"
+#include "services/sync/readmission.h"
 
 namespace npud::sync {
 
 class NodeWriter {
  public:
-  NodeWriter(Loop& loop, kube::Cluster& cluster, const View& view, Task on_node);
+  NodeWriter(Loop& loop, kube::Cluster& cluster, rpc::Client& monitor, const View& view,
+             Task on_node);
 
   void OnViewChanged() { queue_.Add(view_.settings.node.name); }
 
@@ -20,10 +22,13 @@ class NodeWriter {
 
  private:
   std::optional<Handle> Reconcile(const std::string& name, const kube::WorkQueue::Done& done);
+  std::optional<Handle> ForwardReadmission(const kube::WorkQueue::Done& done);
 
   kube::Client& client_;
+  rpc::Client& monitor_;
   const View& view_;
   Json node_;
+  std::set<Readmission> forwarded_;
   // Every scheduler and controller hears of each change of a Node, so these are kept rare.
   kube::Pace pace_{6, 5s};
   kube::WorkQueue queue_;

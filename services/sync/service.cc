@@ -20,6 +20,7 @@
 #include "services/sync/pod_annotator.h"
 #include "services/sync/pod_feed.h"
 #include "services/sync/pods.h"
+#include "services/sync/recovery_writer.h"
 
 namespace npud::sync {
 namespace {
@@ -71,11 +72,12 @@ class Sync : public Service {
         holdings_(context.loop, SocketOf(settings_, "plugin"), api::Plugin::kWatch,
                   [this] { OnHoldings(); }),
         device_info_(context.loop, *cluster_, hardware_.client(), view_, UpdateSoon()),
-        node_(context.loop, *cluster_, view_, UpdateSoon()),
+        node_(context.loop, *cluster_, hardware_.client(), view_, UpdateSoon()),
         source_context_{context.loop, settings_, view_.names, *cluster_, endpoint},
         pods_(context.loop, PodSources(source_context_), UpdateSoon()),
         annotator_(context.loop, cluster_->client()),
-        mirror_(context.loop, *cluster_, settings_),
+        mirror_(context.loop, *cluster_, settings_, [this] { OnJobMap(); }),
+        recoveries_(context.loop, cluster_->client(), view_, UpdateSoon()),
         fault_config_(WatchConfigMap("mindx-dl-fault-config")) {
     // Without the file, the faults that the monitor still lists are offered again by name.
     announced_file_.Load(announced_).IgnoreError();
@@ -148,8 +150,15 @@ class Sync : public Service {
     if (knows_holdings_) {
       device_info_.OnViewChanged();
       Record(FaultEvents(view_, announced_));
+      Record(NoticeEvents(view_, announced_));
     }
+    recoveries_.OnViewChanged();
     node_.OnViewChanged();
+  }
+
+  void OnJobMap() {
+    recoveries_.OnJobMapChanged();
+    update_.Request();
   }
 
   void OnFindings() { Record(FindingEvents(view_, findings_->latest(), UnixMillis(), announced_)); }
@@ -172,6 +181,9 @@ class Sync : public Service {
     snapshot.set_pods_current(!pods_.source().empty());
     for (const Json& pod : pods_.pods()) {
       if (std::optional<api::Pod> described = DescribePod(view_.names, pod)) {
+        const Json* reset_config =
+            mirror_.ResetConfig(described->pod_namespace(), described->job());
+        described->set_recoverable(reset_config && AllowsRecovery(*reset_config));
         *snapshot.add_pods() = *std::move(described);
       } else {
         snapshot.add_other_pods(kube::NamespaceOf(pod) + "/" + kube::NameOf(pod));
@@ -188,6 +200,7 @@ class Sync : public Service {
       }
     }
     if (slow_node_ && slow_node_->Get()) AddSlowNodeEnvironment(*slow_node_->Get(), snapshot);
+    recoveries_.AddReceipts(snapshot);
     publisher_.Publish(snapshot);
     return snapshot;
   }
@@ -211,6 +224,7 @@ class Sync : public Service {
   PodFeed pods_;
   PodAnnotator annotator_;
   JobMirror mirror_;
+  RecoveryWriter recoveries_;
   std::shared_ptr<kube::Cache> fault_config_;
   std::shared_ptr<kube::Cache> slow_node_;
 };
