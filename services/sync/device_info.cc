@@ -41,11 +41,11 @@ JsonObject FaultEntry(const char* type, const std::string& name, api::Level leve
           {"fault_time_and_level_map", Sorted(details)}};
 }
 
-JsonObject DpuFaultEntry(const api::Dpus& dpus, const std::string& name) {
+JsonObject DpuFaultEntry(const std::string& name, int64_t update_time) {
   api::Fault fault;
   fault.set_code("200001001");
   fault.set_level(api::LEVEL_NOT_HANDLE);
-  fault.set_since_ms(dpus.changed_ms());
+  fault.set_since_ms(update_time * 1000);
   return FaultEntry("DpuSubhealthy", name, fault.level(), {fault});
 }
 
@@ -83,7 +83,7 @@ struct Lists {
   JsonArray faults;
 };
 
-void AddChip(const View& view, const api::Chip& chip, Lists& lists) {
+void AddChip(const View& view, const api::Chip& chip, int64_t update_time, Lists& lists) {
   const Availability availability = Assess(chip, view.holdings);
   const std::string chip_name = ChipName(view.traits().family, chip.physical_id());
   for (const OfferedDevice& device : view.ScheduledDevices(chip.physical_id())) {
@@ -95,8 +95,7 @@ void AddChip(const View& view, const api::Chip& chip, Lists& lists) {
     }
     const DpuHealth dpus = DpuHealthOf(view.hardware.dpus(), chip.physical_id());
     if (dpus == DpuHealth::kAllDown) lists.dpu_unhealthy.push_back(name);
-    if (dpus == DpuHealth::kSomeDown)
-      lists.faults.push_back(DpuFaultEntry(view.hardware.dpus(), name));
+    if (dpus == DpuHealth::kSomeDown) lists.faults.push_back(DpuFaultEntry(name, update_time));
     if (availability.state == Availability::State::kFaulty) {
       lists.unhealthy.push_back(name);
     } else if (availability.state == Availability::State::kWithheld) {
@@ -108,9 +107,9 @@ void AddChip(const View& view, const api::Chip& chip, Lists& lists) {
   }
 }
 
-JsonObject DeviceList(const View& view, const std::vector<api::Chip>& chips) {
+JsonObject DeviceList(const View& view, const std::vector<api::Chip>& chips, int64_t update_time) {
   Lists lists;
-  for (const api::Chip& chip : chips) AddChip(view, chip, lists);
+  for (const api::Chip& chip : chips) AddChip(view, chip, update_time, lists);
   std::map<std::string, Json> members;
   const auto add = [&](const char* suffix, const std::string& text) {
     members[view.names.PublicResource(ResourceName(view.traits().type) + suffix)] =
@@ -129,7 +128,8 @@ JsonObject DeviceList(const View& view, const std::vector<api::Chip>& chips) {
 
 JsonObject DeviceInfoData(const View& view, const std::vector<api::Chip>& chips,
                           int64_t update_time) {
-  const JsonObject info{{"DeviceList", DeviceList(view, chips)}, {"UpdateTime", update_time}};
+  const JsonObject info{{"DeviceList", DeviceList(view, chips, update_time)},
+                        {"UpdateTime", update_time}};
   JsonObject config{{"DeviceInfo", info},
                     {"SuperPodID", view.super_pod().id()},
                     {"ServerIndex", view.super_pod().server_index()},

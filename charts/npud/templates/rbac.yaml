@@ -25,6 +25,10 @@ rules:
   - {apiGroups: [""], resources: [nodes/pods], verbs: [get]}
   # A job's reset-config and data-trace maps are in the job's namespace.
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
+  {{- if has (dig "faults" "hotReset" "none" .Values.settings | toString | trim | lower) (list "online" "1") }}
+  # Online recovery writes a job's reset-config and fault-config maps.
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, update]}
+  {{- end }}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
