@@ -55,7 +55,7 @@ BoardWatcher::BoardWatcher(const ServiceContext& context, Engine& engine, const 
       on_ready_(std::move(on_ready)),
       lane_(context.loop, context.metrics) {
   const FamilyTraits& traits = TraitsOf(engine.model().state().board().family());
-  if (traits.die_policy) SetDiePolicy(driver);
+  if (traits.die_policy && !settings_.shadow) SetDiePolicy(driver);
   has_dpus_ = traits.unified_bus && Exists(settings_.faults.dpu_file.local);
   if (has_dpus_) {
     dpu_poll_.Request();

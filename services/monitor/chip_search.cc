@@ -17,15 +17,15 @@ constexpr Duration kLongestWait = 1h;
 
 std::vector<int> ChipNodesIn(const Path& dev) { return NumberedEntries(dev, "davinci"); }
 
-ChipSearch::ChipSearch(const Settings& settings, Engine& engine, const Dcmi::Listing& listing,
-                       bool nodes_by_logic_id, std::vector<int> nodes)
+ChipSearch::ChipSearch(const Settings& settings, Engine& engine, const Dcmi& driver,
+                       const Dcmi::Listing& listing, std::vector<int> nodes)
     : settings_(settings),
       engine_(engine),
       incomplete_(listing.chips.empty() ? "the driver lists no chip" : listing.incomplete),
       first_nodes_(std::move(nodes)),
       started_at_(engine.now().steady) {
   for (const api::Chip& chip : listing.chips) {
-    listed_nodes_.insert(nodes_by_logic_id ? chip.logic_id() : chip.physical_id());
+    listed_nodes_.insert(driver.NodeNumberOf(chip));
   }
 }
 

@@ -10,8 +10,8 @@ namespace npud::monitor {
 class ChipSearch {
  public:
   // `nodes` are the numbers of the /dev/davinci* that existed before the library started.
-  ChipSearch(const Settings& settings, Engine& engine, const Dcmi::Listing& listing,
-             bool nodes_by_logic_id, std::vector<int> nodes);
+  ChipSearch(const Settings& settings, Engine& engine, const Dcmi& driver,
+             const Dcmi::Listing& listing, std::vector<int> nodes);
 
   // Once in each poll period. True if the process should make way for a fresh one.
   bool WantsRestart();

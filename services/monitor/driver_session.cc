@@ -13,22 +13,6 @@ constexpr Gauge kStuckCalls{"npud_driver_stuck_calls",
 constexpr Gauge kSubscribed{"npud_driver_subscribed",
                             "1 if the driver sends fault events, 0 if faults are only polled."};
 
-std::shared_ptr<const Host> HostOf(const Settings& settings) {
-  const auto& driver = settings.driver;
-  Host host{driver.directory.local, {},
-            driver.dev.local,       driver.sys.local,
-            driver.proc.local,      driver.nic_mapping_file.local,
-            driver.call_timeout};
-  for (const HostPath& folder : driver.library_path) host.library_folders.push_back(folder.local);
-  for (const char* folder : {"lib64", "lib64/driver", "lib64/common"}) {
-    host.library_folders.push_back(host.driver / folder);
-  }
-  for (const char* folder : {"usr/local/dcmi", "usr/lib64"}) {
-    host.library_folders.push_back(settings.host_root / folder);
-  }
-  return std::make_shared<const Host>(std::move(host));
-}
-
 // On the library's thread, which reuses the buffer.
 void OnDriverEvent(dcmi::Event* event) {
   if (!event || event->type != 0 || event->assertion > dcmi::kOneOff) return;
@@ -42,7 +26,7 @@ void OnDriverEvent(dcmi::Event* event) {
 DriverSession::DriverSession(const ServiceContext& context, Engine& engine)
     : context_(context),
       engine_(engine),
-      host_(HostOf(context.settings)),
+      host_(std::make_shared<const Host>(HostOf(context.settings))),
       daemons_(context.settings.driver.daemon_directory.local, context.settings.host_root,
                host_->library_folders),
       retry_backoff_(std::min<Duration>(50ms, context.settings.driver.poll_period),
@@ -52,9 +36,13 @@ DriverSession::DriverSession(const ServiceContext& context, Engine& engine)
   Open();
 }
 
+absl::Status DriverSession::KeepDaemonsRunning() {
+  return context_.settings.shadow ? absl::OkStatus() : daemons_.KeepRunning();
+}
+
 // No deadline: without the library there is nothing else to do, and readiness says so.
 void DriverSession::Open() {
-  if (const absl::Status daemons = daemons_.KeepRunning(); !daemons.ok()) {
+  if (const absl::Status daemons = KeepDaemonsRunning(); !daemons.ok()) {
     OnOpened(daemons, {});
     return;
   }
@@ -83,7 +71,7 @@ void DriverSession::OnOpened(const absl::StatusOr<Opened>& opened, std::vector<i
   const Settings& settings = context_.settings;
   driver_ = driver;
   log::Info("the driver lists {} chips", listing.chips.size());
-  search_.emplace(settings, engine_, listing, driver.second_version(), std::move(nodes));
+  search_.emplace(settings, engine_, driver, listing, std::move(nodes));
   inbox_ = Inbox<DriverEvent>::Instance().Open(
       context_.loop, [this](const auto& events, bool lost) { OnEvents(events, lost); });
   // Events first and polls second, so that no fault falls between them.
@@ -126,7 +114,7 @@ void DriverSession::OnEvents(const std::vector<DriverEvent>& events, bool lost) 
 }
 
 void DriverSession::Tick() {
-  if (const absl::Status status = daemons_.KeepRunning(); !status.ok()) log::Error("{}", status);
+  if (const absl::Status status = KeepDaemonsRunning(); !status.ok()) log::Error("{}", status);
   if (!subscription_.ok() && !absl::IsUnimplemented(subscription_) && lane_.idle())
     Subscribe([] {});
   for (auto& [id, chip] : chips_) chip.Tick();

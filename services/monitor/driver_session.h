@@ -29,6 +29,7 @@ class DriverSession {
     Dcmi::Listing listing;
   };
 
+  absl::Status KeepDaemonsRunning();
   void Open();
   void OnOpened(const absl::StatusOr<Opened>& opened, std::vector<int> nodes);
   void Subscribe(const Task& then);

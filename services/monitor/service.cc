@@ -1,6 +1,8 @@
 #include "services/monitor/service.h"
 
 #include "common/log.h"
+#include "protos/monitor/explanation.rpc.h"
+#include "services/monitor/core/explain.h"
 #include "services/monitor/driver_session.h"
 #include "services/monitor/policy_watcher.h"
 
@@ -17,11 +19,12 @@ class Monitor : public Service {
         driver_(context_, engine_) {
     rpc::Server& server = context.server;
     server.OnCall(api::Monitor::kCreateVnpu, [this](const auto& request, const auto& reply) {
-      WithChip(request.chip(), reply, [&](ChipWatcher& chip) { chip.CreateVnpu(request, reply); });
+      ChangeChip(request.chip(), reply,
+                 [&](ChipWatcher& chip) { chip.CreateVnpu(request, reply); });
     });
     server.OnCall(api::Monitor::kDestroyVnpu, [this](const auto& request, const auto& reply) {
-      WithChip(request.chip(), reply,
-               [&](ChipWatcher& chip) { chip.DestroyVnpu(request.id(), reply); });
+      ChangeChip(request.chip(), reply,
+                 [&](ChipWatcher& chip) { chip.DestroyVnpu(request.id(), reply); });
     });
     server.OnCall(api::Monitor::kIsolate, [this](const auto& request, const auto& reply) {
       const absl::Status status = engine_.model().Isolate(engine_.now(), request);
@@ -30,6 +33,10 @@ class Monitor : public Service {
     });
     server.OnCall(api::Monitor::kRelease, [this](const auto& request, const auto& reply) {
       AnswerOnceSaved(engine_.model().Release(engine_.now(), request), reply);
+    });
+    server.OnCall(api::Explainer::kExplain, [this](const auto& question, const auto& reply) {
+      engine_.DecideNow();
+      reply(Explain(engine_.model().world(), question));
     });
   }
 
@@ -52,9 +59,11 @@ class Monitor : public Service {
   }
 
  private:
-  void WithChip(int id, const auto& reply, const auto& use) {
+  void ChangeChip(int id, const auto& reply, const auto& use) {
     const absl::StatusOr<ChipWatcher*> chip = driver_.WatcherOf(id);
-    if (chip.ok()) {
+    if (context_.settings.shadow) {
+      reply(absl::FailedPreconditionError("in shadow mode nothing in the driver is changed"));
+    } else if (chip.ok()) {
       use(**chip);
     } else {
       reply(chip.status());

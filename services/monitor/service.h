@@ -1,10 +1,14 @@
 // The monitor: the only process that talks to the driver. It publishes Hardware.
 #pragma once
 
+#include "common/checkup.h"
 #include "common/service.h"
 
 namespace npud::monitor {
 
 absl::StatusOr<std::unique_ptr<Service>> Start(const ServiceContext& context);
+
+// The driver's library, its chips and their device nodes.
+std::vector<Check> Examine(const Settings& settings);
 
 }  // namespace npud::monitor

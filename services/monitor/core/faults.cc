@@ -18,20 +18,6 @@ Track* FindTrack(Chip& chip, Code code) {
   return found == chip.mutable_tracks()->end() ? nullptr : &*found;
 }
 
-api::Level OwnLevel(const Policy& policy, const Track& track) {
-  return policy.chip_levels.LevelOf(
-      track.code(), track.has_severity() ? std::optional(track.severity()) : std::nullopt);
-}
-
-// -linkdownTimeout caps the link's rule, and stands in for a missing one.
-std::optional<DurationRule> DurationRuleOf(const World& world, Code code) {
-  const DurationRule* listed = world.policy.escalations.DurationOf(code);
-  if (code != kLinkDown) return listed ? std::optional(*listed) : std::nullopt;
-  DurationRule rule = listed ? *listed : DurationRule{code, 1h, 60s, api::LEVEL_PRE_SEPARATE};
-  rule.timeout = std::min(rule.timeout, world.options.link_down_timeout);
-  return rule;
-}
-
 void Record(World& world, const Chip& chip, const Track& track,
             api::FaultEvent::Assertion assertion) {
   api::FaultEvent event;
@@ -119,10 +105,18 @@ void SetPresence(World& world, Chip& chip, Track& track, bool reported, bool inf
   Reconcile(world, chip, track);
 }
 
+uint32_t EventsExpected(const World& world, const Track& track) {
+  return world.now.steady < track.event_expected_until() ? track.events_expected() : 0;
+}
+
 void ApplyOccurrence(World& world, Chip& chip, Track& track) {
-  const bool expected = world.now.steady < track.event_expected_until();
-  track.clear_event_expected_until();
-  if (expected && !track.reported()) return;  // polls have seen it come and go already
+  if (EventsExpected(world, track) > 0) {
+    // Counted already, unless the expected event was lost and this is another. A poll tells.
+    track.set_events_expected(track.events_expected() - 1);
+    track.set_recovering(false);
+    world.orders.polls.insert(IdOf(chip));
+    return;
+  }
   if (track.recovering()) SetPresence(world, chip, track, false, track.inferred());
   SetPresence(world, chip, track, true, track.inferred());
 }
@@ -166,6 +160,19 @@ void RunTimers(World& world, const Chip& chip, Track& track) {
 
 }  // namespace
 
+api::Level OwnLevel(const Policy& policy, const Track& track) {
+  return policy.chip_levels.LevelOf(
+      track.code(), track.has_severity() ? std::optional(track.severity()) : std::nullopt);
+}
+
+std::optional<DurationRule> DurationRuleOf(const World& world, Code code) {
+  const DurationRule* listed = world.policy.escalations.DurationOf(code);
+  if (code != kLinkDown) return listed ? std::optional(*listed) : std::nullopt;
+  DurationRule rule = listed ? *listed : DurationRule{code, 1h, 60s, api::LEVEL_PRE_SEPARATE};
+  rule.timeout = std::min(rule.timeout, world.options.link_down_timeout);
+  return rule;
+}
+
 Track& TrackOf(Chip& chip, Code code) {
   if (Track* track = FindTrack(chip, code)) return *track;
   Track& track = *chip.add_tracks();
@@ -187,7 +194,6 @@ void ApplyEvent(World& world, Chip& chip, const DriverEvent& event) {
   Track& track = TrackOf(chip, event.code);
   track.set_event_ticket(++world.last_ticket);
   if (recovery) {
-    track.clear_event_expected_until();
     track.set_recovering(track.reported());
     return;
   }
@@ -204,11 +210,8 @@ void ApplyReading(World& world, Chip& chip, const Reading& reading, bool first) 
     Track& track = TrackOf(chip, code);
     if (track.reported()) continue;
     // The list has no severities, but a chip of minor health has nothing worse.
-    if (reading.health == kMinorHealth) {
-      track.set_severity(kMinorHealth);
-    } else {
-      track.clear_severity();
-    }
+    if (reading.health == kMinorHealth) track.set_severity(kMinorHealth);
+    track.set_events_expected(EventsExpected(world, track) + 1);
     track.set_event_expected_until(world.In(world.options.poll_period));
     SetPresence(world, chip, track, true, track.inferred());
   }
@@ -238,7 +241,7 @@ void AdvanceFaults(World& world, Chip& chip) {
   EraseIf(*chip.mutable_tracks(), [&](const Track& track) {
     return !track.active() && !track.has_held_until() && track.counted_at().empty() &&
            !track.has_by_duration() && !track.has_by_frequency() &&
-           world.now.steady >= track.event_expected_until();
+           EventsExpected(world, track) == 0;
   });
 }
 

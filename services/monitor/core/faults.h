@@ -32,6 +32,11 @@ void ReleaseIsolation(World& world, state::Chip& chip);
 state::Track& TrackOf(state::Chip& chip, Code code);
 bool IsActive(const state::Chip& chip, Code code);
 
+// The policy's, except that the link-down setting caps the link's rule or stands in for it.
+std::optional<DurationRule> DurationRuleOf(const World& world, Code code);
+
+// Before any escalation.
+api::Level OwnLevel(const Policy& policy, const state::Track& track);
 // LEVEL_NORMAL for a code that is neither active nor escalated.
 api::Level LevelOf(const Policy& policy, const state::Track& track);
 

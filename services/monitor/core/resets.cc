@@ -18,6 +18,8 @@ constexpr Duration kTimeToRepeatRequest = 30s;
 constexpr Duration kTimeToStopProcesses = 60s;
 constexpr Duration kTimeToVerify = 30s;
 constexpr Duration kTimeForNetwork = 30s;
+constexpr Duration kTimeToAgree = 1min;
+constexpr Duration kPauseWithoutAgreement = 10min;
 
 bool HasBudget(const state::Chip* chip) { return chip->resets_spent() < kBudget; }
 
@@ -107,6 +109,12 @@ class Machine {
       End(false);
     } else if (TimeIsUp() && PluginAgrees()) {
       Enter(Reset::CONFIRMING, kTimeToVerify);
+    } else if (world_.holdings && world_.Reached(reset_.phase_ends_at() + kTimeToAgree.count())) {
+      // The group's sound chips must not wait for ever, as for a container runtime that is down.
+      Note(api::Notice::RESET_FAILED).set_error("the plugin cannot tell that nobody has the chips");
+      for (const int chip : group_)
+        world_.resets_paused_until[chip] = world_.In(kPauseWithoutAgreement);
+      End(false);
     }
   }
 
@@ -304,6 +312,7 @@ bool ReadyToSettle(World& world, const state::Chip& chip, Group group) {
 
 void ConsiderReset(World& world, const state::Chip& chip) {
   if (!IsRestartLevel(LevelsOf(world.policy, chip).health) || !HasBudget(&chip)) return;
+  if (!world.Reached(world.resets_paused_until[IdOf(chip)])) return;
   const std::vector<int> group = ResetGroupOf(world, chip);
   const auto out_of_reach = [&](int id) { return world.ResetOf(id) || !world.sights.contains(id); };
   if (group.empty() || std::ranges::any_of(group, out_of_reach)) return;

@@ -144,6 +144,18 @@ TEST_F(Resets, NothingIsResetWhileAnyConditionIsMissing) {
   }
 }
 
+TEST_F(Resets, SoundChipsAreGivenBackIfThePluginNeverAgrees) {
+  plugin_echoes_ = false;
+  Start();
+  Raise(0, kNeedsReset);
+  Pass(2min);
+  EXPECT_THAT(Withheld(), IsEmpty());
+  EXPECT_EQ(LastNotice().kind(), api::Notice::RESET_FAILED);
+  plugin_echoes_ = true;
+  Pass(11min);
+  EXPECT_EQ(calls_.size(), 1);
+}
+
 TEST_F(Resets, AFaultThatClearsByItselfIsNotReset) {
   Start();
   Flash(0, kNeedsReset, 30s);

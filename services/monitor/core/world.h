@@ -94,6 +94,8 @@ struct World {
   Millis next_deadline = kNever;
   Millis next_close_poll = 0;
   std::set<int> closely_watched;
+  // By chip: no reset is begun before this.
+  std::map<int, Millis> resets_paused_until;
   Orders orders;
 
   Millis In(Duration delay) const { return now.steady + delay.count(); }

@@ -41,8 +41,8 @@ class Dcmi {
 
   static absl::StatusOr<Dcmi> Initialise(const Library& library);
 
-  // Device nodes are then numbered by logic ID.
-  bool second_version() const { return v2_; }
+  // The N of its /dev/davinciN.
+  int NodeNumberOf(Chip chip) const { return v2_ ? chip.logic_id() : chip.physical_id(); }
 
   // The chips as they were at Initialise.
   absl::StatusOr<Listing> List() const;

@@ -101,10 +101,8 @@ absl::StatusOr<api::Dpus> FindDpus(const Path& sys, std::string_view config,
 
 void ReadDpuStates(const Path& sys, api::Dpus& dpus) {
   for (Interface& dpu : *dpus.mutable_interfaces()) {
-    std::string state = ReadLine(sys / "class/net" / dpu.name() / "operstate");
-    if (state.empty()) state = "down";
-    if (state != dpu.state()) dpus.set_changed_ms(UnixMillis());
-    dpu.set_state(state);
+    const std::string state = ReadLine(sys / "class/net" / dpu.name() / "operstate");
+    dpu.set_state(state.empty() ? "down" : state);
   }
 }
 

@@ -4,6 +4,22 @@
 
 namespace npud::monitor {
 
+Host HostOf(const Settings& settings) {
+  const auto& driver = settings.driver;
+  Host host{driver.directory.local, {},
+            driver.dev.local,       driver.sys.local,
+            driver.proc.local,      driver.nic_mapping_file.local,
+            driver.call_timeout};
+  for (const HostPath& folder : driver.library_path) host.library_folders.push_back(folder.local);
+  for (const char* folder : {"lib64", "lib64/driver", "lib64/common"}) {
+    host.library_folders.push_back(host.driver / folder);
+  }
+  for (const char* folder : {"usr/local/dcmi", "usr/lib64"}) {
+    host.library_folders.push_back(settings.host_root / folder);
+  }
+  return host;
+}
+
 std::vector<std::string> NamesIn(const Path& folder) {
   std::vector<std::string> names;
   std::error_code error;

@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/files.h"
+#include "common/settings/settings.h"
 #include "common/text.h"
 
 namespace npud::monitor {
@@ -18,6 +19,8 @@ struct Host {
   Path nic_mapping_file;
   Duration call_timeout;
 };
+
+Host HostOf(const Settings& settings);
 
 // The text of a one-line file, as sysfs has them. Empty if it cannot be read.
 inline std::string ReadLine(const Path& file) {

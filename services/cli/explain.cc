@@ -1,0 +1,123 @@
+#include "services/cli/explain.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/availability.h"
+#include "common/devices.h"
+#include "common/json/json.h"
+#include "protos/monitor/explanation.rpc.h"
+#include "services/cli/node_view.h"
+#include "services/cli/output.h"
+
+namespace npud::cli {
+namespace {
+
+using Point = api::Explanation::Point;
+
+struct Account {
+  std::string subject;
+  // Empty for a code.
+  std::string state;
+  api::Explanation explanation;
+};
+
+// A physical ID has at most three digits, and a chip's name has a hyphen.
+bool LooksLikeCode(std::string_view word) {
+  return word.starts_with('[') || (word.size() > 3 && word.find('-') == std::string_view::npos);
+}
+
+// What only the plugin knows.
+void AddHoldings(const api::Holdings& holdings, int chip, api::Explanation& explanation) {
+  for (const api::Withheld& withheld : holdings.withheld()) {
+    if (withheld.chip() != chip) continue;
+    Point& point = *explanation.add_points();
+    point.set_what("it goes to no new pod");
+    point.add_why(withheld.reason());
+  }
+  for (const api::Holding& holding : holdings.holdings()) {
+    if (!Holds(holding, chip)) continue;
+    Point& point = *explanation.add_points();
+    point.set_what("it is held by " + DescribeHolder(holding));
+    point.set_since_ms(holding.granted_ms());
+  }
+}
+
+absl::StatusOr<Account> Inquire(const std::string& word, const Settings& settings) {
+  ASSIGN_OR_RETURN(const NodeView node, LookAtNode(settings));
+  Account account{word};
+  api::Question question;
+  if (LooksLikeCode(word)) {
+    question.set_code(word);
+  } else {
+    ASSIGN_OR_RETURN(const api::Chip* chip, ChipNamed(word, node, settings));
+    question.set_chip(chip->physical_id());
+    account.subject = ChipName(node.hardware.board().family(), chip->physical_id());
+    account.state = node.holdings ? StateName(Assess(*chip, *node.holdings).state) : "unknown";
+  }
+  ASSIGN_OR_RETURN(account.explanation,
+                   Ask(settings, "monitor", api::Explainer::kExplain, question));
+  if (question.has_chip() && node.holdings)
+    AddHoldings(*node.holdings, question.chip(), account.explanation);
+  return account;
+}
+
+std::string AsText(const Account& account) {
+  std::vector<std::string> lines;
+  if (!account.state.empty()) lines.push_back(account.subject + " is " + account.state);
+  for (const Point& point : account.explanation.points()) {
+    if (!lines.empty()) lines.emplace_back();
+    lines.push_back(point.what() + (point.level().empty() ? "" : ": " + point.level()));
+    if (point.since_ms() != 0) {
+      lines.push_back(fmt::format("  began:     {} ({} ago)", Timestamp(point.since_ms()),
+                                  Age(point.since_ms())));
+    }
+    for (const std::string& why : point.why()) lines.push_back("  why:       " + why);
+    if (!point.way_back().empty()) lines.push_back("  way back:  " + point.way_back());
+  }
+  if (!account.explanation.history().empty()) lines.insert(lines.end(), {"", "history:"});
+  for (const auto& happening : account.explanation.history()) {
+    lines.push_back(fmt::format("  {}  {}", Timestamp(happening.time_ms()), happening.what()));
+  }
+  std::string text;
+  for (std::string& line : lines) {
+    std::ranges::replace_if(line, absl::ascii_iscntrl, ' ');  // it may quote an operator or a pod
+    text += line + "\n";
+  }
+  return text;
+}
+
+std::string AsJson(const Account& account) {
+  JsonArray points;
+  for (const Point& point : account.explanation.points()) {
+    points.push_back(JsonObject{{"what", point.what()},
+                                {"level", point.level()},
+                                {"since", point.since_ms() == 0 ? "" : Timestamp(point.since_ms())},
+                                {"why", JsonArray(point.why().begin(), point.why().end())},
+                                {"wayBack", point.way_back()}});
+  }
+  JsonArray history;
+  for (const auto& happening : account.explanation.history()) {
+    history.push_back(
+        JsonObject{{"time", Timestamp(happening.time_ms())}, {"what", happening.what()}});
+  }
+  return ToJson(JsonObject{{"subject", account.subject},
+                           {"state", account.state},
+                           {"points", points},
+                           {"history", history}}) +
+         "\n";
+}
+
+}  // namespace
+
+ExitCode Explain(const Arguments& arguments, const Settings& settings) {
+  const absl::StatusOr<Account> account = Inquire(arguments.operands[0], settings);
+  if (!account.ok())
+    return Fail(account.status(), absl::IsNotFound(account.status()) ? kUsage : kFailure);
+  fmt::print("{}", (arguments.json ? AsJson : AsText)(*account));
+  return kSuccess;
+}
+
+}  // namespace npud::cli

@@ -1,0 +1,10 @@
+// npud explain CHIP|CODE
+#pragma once
+
+#include "services/cli/command.h"
+
+namespace npud::cli {
+
+ExitCode Explain(const Arguments& arguments, const Settings& settings);
+
+}  // namespace npud::cli
