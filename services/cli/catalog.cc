@@ -10,7 +10,7 @@ namespace npud::cli {
 
 std::span<const supervisor::ServiceEntry> Catalog() {
   static constexpr auto kServices = std::to_array<supervisor::ServiceEntry>({
-      {"monitor", monitor::Start, [](const Settings&) { return true; }, nullptr,
+      {"monitor", monitor::Start, [](const Settings&) { return true; }, monitor::Examine,
        /*keeps_capabilities=*/true},
       {"sync", sync::Start, [](const Settings& s) { return s.kubernetes.enabled; }},
       {"topology", topology::Start, [](const Settings& s) { return s.topology.enabled; }},

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "services/cli/control.h"
 #include "services/cli/doctor.h"
+#include "services/cli/explain.h"
 #include "services/cli/run.h"
 #include "services/cli/status.h"
 
@@ -32,6 +33,8 @@ ExitCode OnRunningSuite(const Arguments& arguments) {
 constexpr auto kCommands = std::to_array<Command>({
     {"status", "", "--watch", "show each chip, who has it, and the services",
      OnRunningSuite<ShowStatus>},
+    {"explain", "CHIP|CODE", "", "say why a chip is out and what brings it back",
+     OnRunningSuite<Explain>},
     {"isolate", "CHIP", "--reason TEXT", "keep a chip out until it is released",
      OnRunningSuite<Isolate>},
     {"release", "CHIP", "", "end a chip's isolation", OnRunningSuite<Release>},
