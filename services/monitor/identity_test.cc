@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "common/testing/status_matchers.h"
+#include "services/monitor/driver/address_levels.h"
 #include "services/monitor/running_monitor.h"
 
 namespace npud::monitor {
@@ -150,6 +151,14 @@ TEST_F(Identity, AnA5CardAddsThePortsOfItsTopologyFile) {
   LaunchUntilReady();
   EXPECT_THAT(AddressesOf(3), ElementsAre("0 UB  00000000000000000010000003000009 0 0/1 0/4",
                                           "0 UB  00000000000000000010000003000412 1 1/2 1/5"));
+}
+
+TEST(AddressLevels, TheHostsInterfaceIsTheLastLevel) {
+  const auto levels = AddressLevelsOf({}, 0, {.host_address = "2001:db8::7"});
+  ASSERT_EQ(levels.size(), 1);
+  EXPECT_EQ(levels[0].level(), 3);
+  EXPECT_EQ(levels[0].addresses(0).type(), "IPV6");
+  EXPECT_THAT(levels[0].addresses(0).ports(), ElementsAre("d2h"));
 }
 
 TEST_F(Identity, AnUnsupportedChipIsNamed) {

@@ -1,0 +1,77 @@
+// Faults and resets while processes die: the real binary, with a stand-in kubelet.
+#include "e2e/faults/published.h"
+
+namespace npud::e2e {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::SizeIs;
+
+constexpr const char* kResetting = "{faults: {hotReset: offline, resetSettleTime: 50ms}}";
+
+TEST(Restarts, AFaultIsCountedOnceAndTheCountIsKept) {
+  Suite suite("910b");
+  suite.Start();
+  suite.driver.Raise(2, kTwiceIsolates);
+  ASSERT_EVENTUALLY(suite.kubelet.Unhealthy(), ElementsAre("Ascend910-2"));
+  ASSERT_EQ(suite.Cli({"release", "0"}).status, 0);  // answers once all is on disk
+  for (int i = 0; i < 2; ++i) {
+    suite.Crash();
+    suite.Start();
+  }
+  suite.driver.Clear(2, kTwiceIsolates);
+  ASSERT_EVENTUALLY(suite.kubelet.Unhealthy(), IsEmpty());
+  suite.driver.Raise(2, kTwiceIsolates);
+  ASSERT_EVENTUALLY(suite.Metric(R"(npud_chip_fault_level{chip="2"})"), 9);
+  const std::string account = suite.Cli({"explain", "2"}).output;
+  EXPECT_THAT(account, testing::StartsWith("Ascend910-2 is faulty"));
+  EXPECT_THAT(account, testing::HasSubstr("(this rule fired)"));
+  EXPECT_THAT(suite.Cli({"explain", "80c98000", "-o", "json"}).output,
+              testing::HasSubstr("chip 2 has it now"));
+  EXPECT_EQ(suite.Cli({"explain", "9"}).status, 2);
+}
+
+TEST(Restarts, AMonitorKilledInMidResetWaitsForTheBootAndDoesNotResetAgain) {
+  Suite suite("910");
+  suite.Start(kResetting);
+  suite.driver.SetResetOutcome(5, sim::ResetOutcome::kNeverBoots);
+  suite.driver.Raise(5, kNeedsReset);
+  ASSERT_EVENTUALLY(suite.driver.Inspect(5).resets, 1);
+  suite.Crash();
+  suite.Start(kResetting);
+  EXPECT_THAT(suite.kubelet.Unhealthy(),
+              ElementsAre("Ascend910-4", "Ascend910-5", "Ascend910-6", "Ascend910-7"));
+
+  suite.driver.Boot(5);
+  ASSERT_EVENTUALLY(suite.kubelet.Healthy(), SizeIs(8));
+  EXPECT_EQ(suite.driver.Inspect(5).resets, 1);
+}
+
+TEST(Resets, WaitForAProcessThatKubernetesDoesNotKnow) {
+  Suite suite("310p-duo");
+  suite.driver.SetProcesses(2, {4242});
+  suite.Start(kResetting);
+  suite.driver.Raise(3, kNeedsReset);
+  suite.driver.Raise(1, kNeedsReset);
+  ASSERT_EVENTUALLY(suite.Metric(R"(npud_resets_total{stage="completed"})"), 1);
+  EXPECT_EQ(suite.driver.Inspect(0).resets, 1) << "the other card is idle";
+  EXPECT_EQ(suite.driver.Inspect(3).resets, 0);
+
+  suite.driver.SetProcesses(2, {});
+  ASSERT_EVENTUALLY(suite.kubelet.Healthy("huawei.com/Ascend310P"), SizeIs(4));
+  EXPECT_EQ(suite.driver.Inspect(3).resets, 1);
+}
+
+TEST(Resets, BringBackADroppedA3CardOutOfBand) {
+  Suite suite("a3");
+  suite.Start(kResetting);
+  suite.driver.SetResetOutcome(3, sim::ResetOutcome::kOnlyOutOfBand);
+  suite.driver.SetDropped(3, true);
+  ASSERT_EVENTUALLY(suite.Metric(R"(npud_resets_total{stage="completed"})"), 1);
+  ASSERT_EVENTUALLY(suite.kubelet.Healthy(), SizeIs(16));
+  EXPECT_EQ(suite.driver.Inspect(11).resets, 1) << "its brother card, and only once";
+}
+
+}  // namespace
+}  // namespace npud::e2e
