@@ -200,9 +200,10 @@ void Client::Discover(Call& call) {
            return;
          }
          const Reply reply = std::move(call.reply);  // It may destroy the call.
-         reply(WithContext(fmt::format("cannot find the kind {}", call.kind.name),
-                           resources.ok() ? absl::UnimplementedError("the server lacks it")
-                                          : resources.status()));
+         const bool lacking = resources.ok() || absl::IsNotFound(resources.status());
+         reply(lacking
+                   ? absl::UnimplementedError(fmt::format("the server has no {}", call.kind.name))
+                   : resources.status());
        });
 }
 

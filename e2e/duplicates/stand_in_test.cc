@@ -26,6 +26,18 @@ TEST(Duplicates, AMissingRuntimeDegradesOnlyTheDetector) {
   EXPECT_THAT(suite.kubelet.Admit("train", 2), IsOk());
 }
 
+TEST(Duplicates, TheDoctorTriesEachSocketThatExists) {
+  Suite suite;
+  suite.Configure();
+  EXPECT_THAT(suite.Cli({"doctor"}).output, HasSubstr("fix: name its socket in duplicates."));
+  StandInContainerd containerd(suite.root / "run/containerd/containerd.sock");
+  containerd.Run("web", -1);
+  suite.root.Write("run/docker.sock");
+  const std::string report = suite.Cli({"doctor"}).output;
+  EXPECT_THAT(report, HasSubstr("/run/containerd/containerd.sock runs 1 containers"));
+  EXPECT_THAT(report, testing::ContainsRegex("FAIL +runtime +/run/docker.sock: .*refused"));
+}
+
 TEST(Duplicates, WhatHappensWhileTheRuntimeIsAwayIsMadeUpFor) {
   const std::string up = R"(npud_runtime_up{socket="/run/k3s/containerd/containerd.sock"})";
   Suite suite;

@@ -30,10 +30,14 @@ void Sync::Prepare(const std::string& hardware) {
       TestLoop(), suite->root / "run/npud/sync.sock", api::Sync::kWatch, [] {});
 }
 
+std::string Sync::Settings(const std::string& yaml) {
+  return MergeYaml("kubernetes: {kubeconfig: '', apiHost: 127.0.0.1, serviceAccount: /account}",
+                   yaml);
+}
+
 void Sync::Start(const std::string& yaml, bool await_api) {
   if (!suite) Prepare();
-  suite->Start(MergeYaml(
-      "kubernetes: {kubeconfig: '', apiHost: 127.0.0.1, serviceAccount: /account}", yaml));
+  suite->Start(Settings(yaml));
   if (await_api) Await("the ConfigMap", [this] { return UpdateTime() > 0; });
 }
 

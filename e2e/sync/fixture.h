@@ -19,6 +19,8 @@ class Sync : public ClusterTest {
 
   // Makes the node and its credentials, and starts nothing.
   void Prepare(const std::string& hardware = "910b");
+  // `yaml`, and the settings that make the suite use its credentials.
+  static std::string Settings(const std::string& yaml);
   // Returns once the device-info ConfigMap exists, unless `await_api` is false.
   void Start(const std::string& yaml = "", bool await_api = true);
 

@@ -6,9 +6,10 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
-#include "common/files.h"
 #include "common/loop.h"
+#include "common/settings/settings.h"
 #include "services/duplicates/container.h"
 
 namespace npud::duplicates {
@@ -39,6 +40,23 @@ using OpenRuntime = absl::StatusOr<std::unique_ptr<Runtime>> (*)(Loop&, const Pa
 absl::StatusOr<std::unique_ptr<Runtime>> OpenContainerd(Loop& loop, const Path& socket);
 absl::StatusOr<std::unique_ptr<Runtime>> OpenDocker(Loop& loop, const Path& socket);
 absl::StatusOr<std::unique_ptr<Runtime>> OpenCri(Loop& loop, const Path& socket);
+
+struct RuntimeSocket {
+  HostPath path;
+  OpenRuntime open;
+};
+
+// Docker's first: its containers are in containerd too, but only Docker knows their names.
+inline std::vector<RuntimeSocket> RuntimeSockets(const Settings& settings) {
+  std::vector<RuntimeSocket> sockets;
+  for (const auto& [paths, open] :
+       {std::pair(&settings.duplicates.docker_sockets, &OpenDocker),
+        std::pair(&settings.duplicates.containerd_sockets, &OpenContainerd),
+        std::pair(&settings.duplicates.cri_sockets, &OpenCri)}) {
+    for (const HostPath& path : *paths) sockets.push_back({path, open});
+  }
+  return sockets;
+}
 
 // For a protobuf map, which must outlive the result.
 template <typename Map>

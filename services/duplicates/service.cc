@@ -83,13 +83,7 @@ class Duplicates : public Service {
         holdings_(loop_, SocketOf(settings_, "plugin"), api::Plugin::kWatch,
                   [this] { update_.Request(); }),
         search_(loop_.Every(kSearchPeriod, [this] { Search(); })) {
-    // Docker first: its containers are in containerd too, but only Docker knows their names.
-    for (const auto& [sockets, open] :
-         {std::pair(&settings_.duplicates.docker_sockets, &OpenDocker),
-          std::pair(&settings_.duplicates.containerd_sockets, &OpenContainerd),
-          std::pair(&settings_.duplicates.cri_sockets, &OpenCri)}) {
-      for (const HostPath& socket : *sockets) candidates_.push_back({socket, open});
-    }
+    for (const RuntimeSocket& socket : RuntimeSockets(settings_)) candidates_.push_back({socket});
     Search();
     if (!Degraded().empty()) log::Warning("{}", Degraded());
   }
@@ -130,25 +124,25 @@ class Duplicates : public Service {
 
  private:
   struct Candidate {
-    HostPath socket;
-    OpenRuntime open;
+    RuntimeSocket socket;
     std::unique_ptr<Tracker> tracker;
     absl::Status unusable;
     int searches_missed = 0;
 
-    std::string name() const { return socket.on_host; }
+    std::string name() const { return socket.path.on_host; }
   };
 
   void Search() {
     if (++searches_ == kPatience) update_.Request();
     for (Candidate& one : candidates_) {
-      one.searches_missed = Exists(one.socket.local) ? 0 : one.searches_missed + 1;
+      one.searches_missed = Exists(one.socket.path.local) ? 0 : one.searches_missed + 1;
       if (one.tracker && one.searches_missed >= kPatience) {
         one.tracker.reset();
         update_.Request();
       }
       if (one.tracker || one.searches_missed > 0) continue;
-      absl::StatusOr<std::unique_ptr<Runtime>> runtime = one.open(loop_, one.socket.local);
+      absl::StatusOr<std::unique_ptr<Runtime>> runtime =
+          one.socket.open(loop_, one.socket.path.local);
       one.unusable = runtime.status();
       if (!runtime.ok()) continue;
       one.tracker = std::make_unique<Tracker>(loop_, one.name(), *std::move(runtime),

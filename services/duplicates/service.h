@@ -1,10 +1,13 @@
 // Tells who really has each chip, according to the container runtimes.
 #pragma once
 
+#include "common/checkup.h"
 #include "common/service.h"
 
 namespace npud::duplicates {
 
 absl::StatusOr<std::unique_ptr<Service>> Start(const ServiceContext& context);
+
+std::vector<Check> Examine(const Settings& settings);
 
 }  // namespace npud::duplicates

@@ -1,11 +1,16 @@
 // The content of the device-info ConfigMap, which Volcano and ClusterD read.
 #pragma once
 
+#include "common/kube/object.h"
 #include "services/sync/view.h"
 
 namespace npud::sync {
 
 inline constexpr const char* kDeviceInfoKey = "DeviceInfoCfg";
+
+inline kube::Ref DeviceInfoRef(const Settings& settings) {
+  return {kube::kConfigMap, kSystemNamespace, "mindx-dl-deviceinfo-" + settings.node.name};
+}
 
 // Every key but the two of isolation.h. `chips` stands in for the view's own.
 JsonObject DeviceInfoData(const View& view, const std::vector<api::Chip>& chips,

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "services/sync/differences.h"
 #include "services/sync/isolation.h"
 #include "services/sync/lingering_faults.h"
 #include "services/sync/node_metadata.h"
@@ -99,6 +100,25 @@ TEST(DeviceInfo, CustomNamesAreWrittenAndReadBack) {
   EXPECT_THAT(recorded.chips(), ElementsAre(0, 1));
   EXPECT_THAT(recorded.reasons_json(),
               HasSubstr(R"("Ascend910-1":[{"upgrade_time":0,"fault_code":"AutofillFaultCode",)"));
+}
+
+TEST(Differences, AreNotMadeByTimesOrUpstreamsKeys) {
+  TestNode node(api::FAMILY_310, 2);
+  node.Raise(1, "AA", api::LEVEL_SEPARATE);
+  const JsonObject ours = DeviceInfoData(node.view, node.chips(), 1);
+  const JsonObject list{
+      {"huawei.com/Ascend310", "Ascend310-0"},
+      {"huawei.com/Ascend310-Unhealthy", "Ascend310-1"},
+      {"huawei.com/Ascend310P-Fault", R"([{"fault_type": "CardUnhealthy", "fault_code": "AA",
+          "npu_name": "Ascend310-1", "fault_level": "SeparateNPU"}])"}};
+  JsonObject config{{"DeviceInfo", JsonObject{{"DeviceList", list}, {"UpdateTime", 9}}},
+                    {"SuperPodID", -2},
+                    {"ServerIndex", -2}};
+  EXPECT_THAT(Differences(ours, JsonObject{{kDeviceInfoKey, ToJson(config)}}), IsEmpty());
+  config["ServerIndex"] = 4;
+  EXPECT_THAT(Differences(ours, JsonObject{{kDeviceInfoKey, ToJson(config)}}),
+              ElementsAre("ServerIndex: npud says -2, upstream says 4"));
+  EXPECT_THAT(Differences(ours, nullptr), ElementsAre("upstream has published nothing"));
 }
 
 TEST(Isolation, EditsAreWhatDiffersFromTheListLastWritten) {

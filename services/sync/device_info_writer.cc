@@ -27,7 +27,7 @@ DeviceInfoWriter::DeviceInfoWriter(Loop& loop, kube::Cluster& cluster, rpc::Clie
       monitor_(monitor),
       view_(view),
       on_recorded_(std::move(on_recorded)),
-      ref_{kube::kConfigMap, kSystemNamespace, "mindx-dl-deviceinfo-" + view.settings.node.name},
+      ref_(DeviceInfoRef(view.settings)),
       lingering_(view.settings.driver.poll_period + 1s),  // The write may have to wait a second.
       queue_(loop, "write the ConfigMap",
              [this](const std::string&, const Done& done) { return Reconcile(done); }),

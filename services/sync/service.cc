@@ -12,6 +12,7 @@
 #include "protos/findings.rpc.h"
 #include "protos/hardware.rpc.h"
 #include "protos/holdings.rpc.h"
+#include "services/sync/api_server.h"
 #include "services/sync/device_info_writer.h"
 #include "services/sync/events.h"
 #include "services/sync/job_mirror.h"
@@ -21,6 +22,7 @@
 #include "services/sync/pod_feed.h"
 #include "services/sync/pods.h"
 #include "services/sync/recovery_writer.h"
+#include "services/sync/shadow.h"
 
 namespace npud::sync {
 namespace {
@@ -31,6 +33,8 @@ constexpr Histogram kRequestTime{"npud_api_request_duration_seconds",
 constexpr Gauge kPodSource{"npud_pod_source", "1 for the source that the pods are read from."};
 constexpr Gauge kPublishing{"npud_api_in_sync",
                             "1 while the device-info ConfigMap can be watched and written."};
+constexpr Gauge kDifferences{"npud_shadow_differences",
+                             "In shadow mode, where the view differs from upstream's."};
 
 constexpr Duration kAuditPeriod = 1h;
 
@@ -61,7 +65,8 @@ class Sync : public Service {
  public:
   Sync(const ServiceContext& context, const kube::Endpoint& endpoint,
        std::unique_ptr<kube::Cluster> cluster, CustomNames names)
-      : settings_(context.settings),
+      : loop_(context.loop),
+        settings_(context.settings),
         view_{.settings = settings_, .names = std::move(names)},
         cluster_(std::move(cluster)),
         announced_file_(context.loop, settings_.state_directory.local / "sync.state", 1),
@@ -99,19 +104,26 @@ class Sync : public Service {
   std::string NotReady() const override { return ""; }
 
   std::string Degraded() const override {
-    const absl::Status status = device_info_.status();
-    if (status.ok() || absl::IsAborted(status)) return "";
-    return "cannot publish to the API server: " + MessageOf(status);
+    if (IsCutOff()) return "cannot publish to the API server: " + MessageOf(device_info_.status());
+    const std::vector<std::string> lines =
+        shadow_ ? shadow_->differences() : std::vector<std::string>();
+    if (lines.empty()) return "";
+    return fmt::format("differs from upstream: {}", fmt::join(lines, "; "));
   }
 
   void Collect(Metrics& scrape) const override {
     for (const PodFeed::Choice& choice : PodSources(source_context_)) {
       scrape.Set(kPodSource, {{"source", choice.name}}, choice.name == pods_.source() ? 1 : 0);
     }
-    scrape.Set(kPublishing, {}, device_info_.recorded() && Degraded().empty() ? 1 : 0);
+    scrape.Set(kPublishing, {}, device_info_.recorded() && !IsCutOff() ? 1 : 0);
+    if (shadow_) scrape.Set(kDifferences, {}, static_cast<double>(shadow_->differences().size()));
   }
 
  private:
+  bool IsCutOff() const {
+    return !device_info_.status().ok() && !absl::IsAborted(device_info_.status());
+  }
+
   Task UpdateSoon() {
     return [this] { update_.Request(); };
   }
@@ -148,7 +160,11 @@ class Sync : public Service {
   void OnViewChanged() {
     if (!view_.knows_hardware()) return;
     if (knows_holdings_) {
-      device_info_.OnViewChanged();
+      if (!settings_.shadow) {
+        device_info_.OnViewChanged();
+      } else if (!shadow_) {
+        shadow_.emplace(loop_, *cluster_, hardware_.client(), view_);
+      }
       Record(FaultEvents(view_, announced_));
       Record(NoticeEvents(view_, announced_));
     }
@@ -205,6 +221,7 @@ class Sync : public Service {
     return snapshot;
   }
 
+  Loop& loop_;
   const Settings& settings_;
   View view_;
   bool knows_holdings_ = false;
@@ -219,6 +236,7 @@ class Sync : public Service {
   std::optional<rpc::Subscription<api::Findings>> findings_;
 
   DeviceInfoWriter device_info_;
+  std::optional<Shadow> shadow_;
   NodeWriter node_;
   PodSourceContext source_context_;
   PodFeed pods_;
@@ -228,19 +246,6 @@ class Sync : public Service {
   std::shared_ptr<kube::Cache> fault_config_;
   std::shared_ptr<kube::Cache> slow_node_;
 };
-
-absl::StatusOr<kube::Endpoint> FindApiServer(const Settings& settings) {
-  const auto& api = settings.kubernetes;
-  if (settings.node.name.empty()) {
-    return absl::InvalidArgumentError("node.name (NODE_NAME) must be set");
-  }
-  if (!api.kubeconfig.empty()) return kube::FromKubeconfig(api.kubeconfig);
-  if (api.api_host.empty()) {
-    return absl::InvalidArgumentError(
-        "no API server is known: set kubernetes.kubeconfig, or kubernetes.enabled: false");
-  }
-  return kube::FromServiceAccount(api.service_account.local, api.api_host, api.api_port);
-}
 
 }  // namespace
 
@@ -255,12 +260,13 @@ absl::StatusOr<std::unique_ptr<Service>> Start(const ServiceContext& context) {
   ASSIGN_OR_RETURN(CustomNames names,
                    CustomNames::Load(settings.allocation.custom_names_file.local));
   ASSIGN_OR_RETURN(const kube::Endpoint endpoint, FindApiServer(settings));
-  ASSIGN_OR_RETURN(
-      std::unique_ptr<kube::Cluster> cluster,
-      kube::Cluster::Connect(
-          context.loop, endpoint,
-          {.client = {.timeout = settings.kubernetes.request_timeout, .observe = observe},
-           .events = {.component = "device-plugin", .node = settings.node.name}}));
+  ASSIGN_OR_RETURN(std::unique_ptr<kube::Cluster> cluster,
+                   kube::Cluster::Connect(
+                       context.loop, endpoint,
+                       {.client = {.dry_run = settings.shadow,
+                                   .timeout = settings.kubernetes.request_timeout,
+                                   .observe = observe},
+                        .events = {.component = "device-plugin", .node = settings.node.name}}));
   return std::make_unique<Sync>(context, endpoint, std::move(cluster), std::move(names));
 }
 

@@ -1,0 +1,11 @@
+// Which API server the settings mean.
+#pragma once
+
+#include "common/kube/endpoint.h"
+#include "common/settings/settings.h"
+
+namespace npud::sync {
+
+absl::StatusOr<kube::Endpoint> FindApiServer(const Settings& settings);
+
+}  // namespace npud::sync
