@@ -16,7 +16,7 @@ _UNOPTIMISED = ["-O0", "-U_FORTIFY_SOURCE"]
 # buildifier: disable=native-cc-library
 def npud_library(name, copts = [], testonly = False, **kwargs):
     copts = _WARNINGS + (_UNOPTIMISED if testonly else []) + copts
-    native.cc_library(name = name, copts = copts, testonly = testonly, **kwargs)
+    native.cc_library(name = name, copts = copts, linkstatic = True, testonly = testonly, **kwargs)
 
 def npud_unit(name, **kwargs):
     """A library made of NAME.h and NAME.cc."""

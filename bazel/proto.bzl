@@ -44,5 +44,6 @@ def npud_proto(name, deps = []):
         name = name,
         srcs = [name + "_generated"],
         hdrs = [name + "_generated"],
+        linkstatic = True,
         deps = deps + ["//common/rpc:method", "@system//:protobuf"],
     )
