@@ -199,7 +199,7 @@ class Sync : public Service {
       if (std::optional<api::Pod> described = DescribePod(view_.names, pod)) {
         const Json* reset_config =
             mirror_.ResetConfig(described->pod_namespace(), described->job());
-        described->set_recoverable(reset_config && AllowsRecovery(*reset_config));
+        described->set_recoverable(reset_config != nullptr && AllowsRecovery(*reset_config));
         *snapshot.add_pods() = *std::move(described);
       } else {
         snapshot.add_other_pods(kube::NamespaceOf(pod) + "/" + kube::NameOf(pod));
