@@ -23,40 +23,52 @@ class Episode {
 
   void Step() {
     const int chip = truth_.Below(kChips);
-    int dice = truth_.Below(1000);
-    const auto chance = [&dice](int per_thousand) {
-      return dice >= 0 && (dice -= per_thousand) < 0;
-    };
-    if (chance(12)) ChangeFault(chip);
-    if (chance(truth_.calm ? 0 : 2)) truth_.chips.at(chip).calls_fail = truth_.OneIn(3);
-    if (chance(truth_.calm ? 0 : 3)) ChangeStrayProcess(chip);
-    if (chance(40)) PassTime();
-    if (chance(3)) truth_.clocks.unix_ms += (truth_.Below(2001) - 1000) * Millis{3'600'000};
-    if (chance(2)) EditPolicy();
-    if (chance(truth_.calm ? 0 : 1)) monitor_.Isolate(chip);
-    if (chance(8)) monitor_.Release(chip);
-    if (chance(20)) plugin_.AdmitPod();
-    if (chance(6) && (!truth_.calm || truth_.OneIn(12))) EndPod();
-    if (chance(3)) CrashMonitor();
-    if (chance(3)) plugin_.Crash();
-    if (chance(30)) monitor_.Start();
-    if (chance(30)) plugin_.Start();
-    if (chance(60)) monitor_.DeliverEvent();
-    if (chance(50)) monitor_.BeginPoll(chip);
-    if (chance(50)) monitor_.FinishWrite();
-    if (chance(20)) monitor_.EndResetCall();
-    if (chance(50)) monitor_.Hear(plugin_.published());
-    if (chance(30)) monitor_.HearCluster();
-    if (chance(30)) SyncCluster();
-    if (chance(60)) plugin_.Hear(monitor_.published());
-    if (chance(30)) AuditPlugin();
-    if (chance(20)) plugin_.Save();
-    if (chance(30)) plugin_.SendList();
-    if (chance(2)) CatchUp();
-    if (dice >= 0) monitor_.AdvancePoll(chip);
+    dice_ = truth_.Below(1000);
+    MaybeDisturb(chip);
+    MaybeMakeProgress(chip);
+    if (dice_ >= 0) monitor_.AdvancePoll(chip);
   }
 
  private:
+  // True at most once in a step.
+  bool Chance(int per_thousand) {
+    if (dice_ < 0) return false;
+    dice_ -= per_thousand;
+    return dice_ < 0;
+  }
+
+  void MaybeDisturb(int chip) {
+    if (Chance(12)) ChangeFault(chip);
+    if (Chance(truth_.calm ? 0 : 2)) truth_.chips.at(chip).calls_fail = truth_.OneIn(3);
+    if (Chance(truth_.calm ? 0 : 3)) ChangeStrayProcess(chip);
+    if (Chance(40)) PassTime();
+    if (Chance(3)) truth_.clocks.unix_ms += (truth_.Below(2001) - 1000) * Millis{3'600'000};
+    if (Chance(2)) EditPolicy();
+    if (Chance(truth_.calm ? 0 : 1)) monitor_.Isolate(chip);
+    if (Chance(8)) monitor_.Release(chip);
+    if (Chance(20)) plugin_.AdmitPod();
+    if (Chance(6) && (!truth_.calm || truth_.OneIn(12))) EndPod();
+    if (Chance(3)) CrashMonitor();
+    if (Chance(3)) plugin_.Crash();
+  }
+
+  void MaybeMakeProgress(int chip) {
+    if (Chance(30)) monitor_.Start();
+    if (Chance(30)) plugin_.Start();
+    if (Chance(60)) monitor_.DeliverEvent();
+    if (Chance(50)) monitor_.BeginPoll(chip);
+    if (Chance(50)) monitor_.FinishWrite();
+    if (Chance(20)) monitor_.EndResetCall();
+    if (Chance(50)) monitor_.Hear(plugin_.published());
+    if (Chance(30)) monitor_.HearCluster();
+    if (Chance(30)) SyncCluster();
+    if (Chance(60)) plugin_.Hear(monitor_.published());
+    if (Chance(30)) AuditPlugin();
+    if (Chance(20)) plugin_.Save();
+    if (Chance(30)) plugin_.SendList();
+    if (Chance(2)) CatchUp();
+  }
+
   void ChangeFault(int id) {
     // Separate, RestartNPU, RestartBusiness, and RestartRequest that isolates when repeated.
     constexpr std::array<Code, 6> kCodes = {0x80E3A201, 0x80C98001,     0x80C98001,
@@ -195,6 +207,7 @@ class Episode {
   }
 
   Truth truth_;
+  int dice_ = 0;
   MonitorSide monitor_{truth_};
   PluginSide plugin_{truth_};
 };

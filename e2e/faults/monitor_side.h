@@ -16,7 +16,7 @@ class MonitorSide {
   // Nothing while it is dead or waits.
   const std::optional<api::Hardware>& published() const { return published_; }
   bool Resetting(int chip) const {
-    return (alive() && model_->world().ResetOf(chip)) || !disk_.resets().empty();
+    return (alive() && model_->world().ResetOf(chip) != nullptr) || !disk_.resets().empty();
   }
 
   void Start() {
@@ -31,6 +31,7 @@ class MonitorSide {
     truth_.events.clear();
     if (truth_.bug == Bug::kStartsWithoutTheConfigMap) model_->AdoptIsolation(now(), {});
     std::vector<api::Chip> chips;
+    chips.reserve(kChips);
     for (int id = 0; id < kChips; ++id) chips.push_back(Describe(id));
     model_->OnChipsListed(chips);
     Decide();
@@ -232,7 +233,7 @@ class MonitorSide {
     for (int id = 0; id < kChips; ++id) {
       if (!truth_.ResetTogether(id, call.chip)) continue;
       const TruePod* holder = truth_.HolderOf(id);
-      Require(!holder || holder->told, 7, "a pod's chip is reset", id);
+      Require(holder == nullptr || holder->told, 7, "a pod's chip is reset", id);
       Require(!truth_.HasProcess(id), 7, "a chip is reset under a process", id);
       if (holder && id == call.chip) ++(*truth_.tally)["resets under a job"];
       if (fails) continue;

@@ -93,7 +93,8 @@ class PluginSide {
 
     for (const api::Device& device : holding->devices()) {
       const int id = device.chip();
-      Require(!truth_.HolderOf(id) && pod.chips.insert(id).second, 6, "a chip is given twice", id);
+      Require(truth_.HolderOf(id) == nullptr && pod.chips.insert(id).second, 6,
+              "a chip is given twice", id);
       Require(!scheduled || chosen.contains(id), 6, "a pod gets a chip that was not chosen", id);
       Require(!truth_.chips.at(id).resetting || !truth_.Booting(id), 7, "a booting chip is given",
               id);

@@ -80,7 +80,7 @@ struct Truth {
   }
 
   bool HasProcess(int chip) const {
-    return chips.at(chip).stray_process || (HolderOf(chip) && HolderOf(chip)->running);
+    return chips.at(chip).stray_process || (HolderOf(chip) != nullptr && HolderOf(chip)->running);
   }
 
   // The hardware's own groups: rings of four, or on A3 the two dies of a card.

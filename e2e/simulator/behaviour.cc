@@ -33,7 +33,8 @@ bool ResetTogether(const Node& node, const Chip& a, const Chip& b) {
 uint32_t FreeVnpuId(Node& node) {
   for (uint32_t id = kFirstVnpuId;; ++id) {
     const auto has_id = [id](const Vnpu& vnpu) { return vnpu.id == id; };
-    if (!node.chips.Find([&](Chip& chip) { return chip.vnpus.Find(has_id) != nullptr; })) return id;
+    const auto holds_it = [&](const Chip& chip) { return std::ranges::any_of(chip.vnpus, has_id); };
+    if (std::ranges::none_of(node.chips, holds_it)) return id;
   }
 }
 

@@ -136,7 +136,7 @@ void Simulator::SetPort(int chip, int die, int port, bool up) {
 }
 
 void Simulator::SetDpu(const std::string& interface, bool up) {
-  const fs::path folder = root() / "sys/class/net" / interface;
+  const fs::path folder = shared_->root() / "sys/class/net" / interface;
   if (!fs::exists(folder / "device/slot_id")) {
     throw std::invalid_argument("the node has no DPU " + interface);
   }

@@ -31,8 +31,10 @@ class Lane {
   void Run(const char* name, Timeout timeout, Job job, Done done) {
     using Result = std::optional<std::invoke_result_t<Job>>;
     auto result = std::make_shared<Result>();
-    Enqueue({name, timeout, [result, job]() mutable { *result = job(); },
-             [result, done](bool in_time) { done(in_time ? std::move(*result) : Result()); }});
+    Enqueue({name, timeout, [result, job = std::move(job)]() mutable { *result = job(); },
+             [result, done = std::move(done)](bool in_time) {
+               done(in_time ? std::move(*result) : Result());
+             }});
   }
 
   bool idle() const { return !running_; }

@@ -69,7 +69,8 @@ void ReportNotice(const api::Notice& notice, Metrics& metrics) {
 
 // Empty also while a reset is the reason, which is no cause for alarm.
 std::string Alarm(const Model& model, const state::Chip& chip) {
-  if (!chip.seen() || model.world().ResetOf(IdOf(chip)) || !model.WaitingFor().empty()) return "";
+  if (!chip.seen() || model.world().ResetOf(IdOf(chip)) != nullptr || !model.WaitingFor().empty())
+    return "";
   return WhyUnknown(model.world(), IdOf(chip));
 }
 

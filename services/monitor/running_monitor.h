@@ -55,7 +55,7 @@ class RunningMonitor : public testing::Test {
   absl::StatusOr<Response> Call(rpc::Unary<Request, Response> method, const Request& request) {
     std::optional<absl::StatusOr<Response>> answer;
     const Handle call =
-        hardware_->client().Call(method, request, 30s, [&](auto got) { answer = got; });
+        hardware_->client().Call(method, request, 30s, [&](const auto& got) { answer = got; });
     EXPECT_TRUE(Eventually([&] { return answer.has_value(); }));
     return answer.value_or(absl::UnknownError("no answer"));
   }

@@ -131,7 +131,7 @@ std::string ObstacleTo(World& world, const state::Reset& reset) {
 
 bool JobWasTold(const World& world, const api::JobRecovery& recovery) {
   const api::RecoveryReceipt* receipt = ReceiptFor(world, recovery);
-  return receipt && receipt->status() == recovery.status() &&
+  return receipt != nullptr && receipt->status() == recovery.status() &&
          receipt->policy() == recovery.policy();
 }
 

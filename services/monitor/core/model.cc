@@ -141,7 +141,7 @@ absl::Status Model::Release(Now now, const api::ReleaseRequest& request) {
   if (scope != api::ReleaseRequest::READMIT_CHIP) chip->clear_network_needs_readmission();
   if (scope != api::ReleaseRequest::EVERYTHING) return absl::OkStatus();
   ReleaseIsolation(world_, *chip);
-  if (!world_.sights.contains(request.chip()) && !world_.ResetOf(request.chip())) {
+  if (!world_.sights.contains(request.chip()) && world_.ResetOf(request.chip()) == nullptr) {
     // The operator's way to say that a missing chip is gone for good.
     EraseIf(*world_.node.mutable_chips(), [&](const state::Chip& each) { return &each == chip; });
   }

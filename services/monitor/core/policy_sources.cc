@@ -21,7 +21,7 @@ void PolicySources::Restore(World& world) {
   for (const char* name : kPolicyFiles) {
     // It was accepted once. If a later version refuses it, the next Update says so.
     const state::PolicyFile* file = InForce(world, name);
-    if (file && !ApplyPolicyFile(name, file->text(), world.policy).ok()) {
+    if (file != nullptr && !ApplyPolicyFile(name, file->text(), world.policy).ok()) {
       EraseIf(*world.node.mutable_policy_files(), [&](const auto& each) { return &each == file; });
     }
   }
@@ -47,7 +47,7 @@ void PolicySources::Update(World& world, const PolicyTexts& files,
 bool PolicySources::Offer(World& world, const std::string& name,
                           const absl::StatusOr<std::string>& text, bool from_config_map) {
   state::PolicyFile* current = InForce(world, name);
-  const bool same = current && text.ok() && current->text() == *text;
+  const bool same = current != nullptr && text.ok() && current->text() == *text;
   if (!same) {
     Policy trial = world.policy;
     const absl::Status status = text.ok() ? ApplyPolicyFile(name, *text, trial) : text.status();

@@ -65,7 +65,7 @@ class Machine {
   bool Cured() { return CurableChipsOf(world_, group_).empty(); }
 
   bool PluginAgrees() const {
-    return world_.holdings &&
+    return world_.holdings != nullptr &&
            std::ranges::count(world_.holdings->reset_tokens(), reset_.token()) > 0;
   }
 
@@ -73,7 +73,7 @@ class Machine {
   std::string Obstacle() {
     if (world_.options.hot_reset == HotReset::kNone) return "hot reset has been turned off";
     if (online()) return ObstacleTo(world_, reset_);
-    if (world_.holdings &&
+    if (world_.holdings != nullptr &&
         (!HoldingsOf(world_, group_).empty() || HasOutsideHolder(world_, group_))) {
       return "the chips are in use";
     }

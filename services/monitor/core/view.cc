@@ -61,7 +61,7 @@ api::Chip ChipView(const World& world, const state::Chip& chip) {
   api::Chip view = chip.description();
   const state::Reset* reset = world.ResetOf(IdOf(chip));
   const Levels levels = LevelsOf(world.policy, chip);
-  AddFaults(world, chip, reset && reset->has_recovery(), view);
+  AddFaults(world, chip, reset != nullptr && reset->has_recovery(), view);
   const HotReset mode = world.options.hot_reset;
   view.set_spares_holder(view.level() == api::LEVEL_FREE_RESTART &&
                          (mode == HotReset::kOnline || mode == HotReset::kOffline));

@@ -43,7 +43,8 @@ const state::Reset* World::ResetOf(int chip) const {
 
 bool World::Blind(int chip) const {
   const state::Reset* reset = ResetOf(chip);
-  return reset && reset->phase() >= state::Reset::ARMED && reset->phase() < state::Reset::VERIFYING;
+  return reset != nullptr && reset->phase() >= state::Reset::ARMED &&
+         reset->phase() < state::Reset::VERIFYING;
 }
 
 void World::Record(api::FaultEvent event) {

@@ -99,7 +99,7 @@ absl::StatusOr<api::Vnpu> CreateVnpu(const Dcmi& driver, const api::CreateVnpuRe
 
 absl::Status DestroyVnpu(const Dcmi& driver, uint32_t id, Identity& identity) {
   RETURN_IF_ERROR(ReadVnpus(driver, identity));
-  if (!FindVnpu(identity.chip, [id](const api::Vnpu& each) { return each.id() == id; })) {
+  if (std::ranges::count(identity.chip.vnpus(), id, &api::Vnpu::id) == 0) {
     return absl::OkStatus();
   }
   RETURN_IF_ERROR(driver.DestroyVnpu(identity.chip, id));

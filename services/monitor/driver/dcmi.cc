@@ -119,7 +119,7 @@ absl::Status Dcmi::SetDiePolicy(bool independent) const {
 
 absl::StatusOr<dcmi::ChipInfo> Dcmi::ChipInfo(Chip chip) const {
   dcmi::ChipInfoV2 info{};
-  const absl::Status status =
+  absl::Status status =
       CALL_EITHER(dcmi_get_device_chip_info_v2, dcmiv2_get_device_chip_info, &info);
   if (status.ok()) return info.base;
   if (v2_) return status;

@@ -13,7 +13,7 @@ namespace {
 
 absl::StatusOr<Path> TrustedPath(const Path& path) {
   std::error_code error;
-  const Path resolved = std::filesystem::canonical(path, error);
+  Path resolved = std::filesystem::canonical(path, error);
   if (error) return absl::ErrnoToStatus(error.value(), path.string());
   // In a user namespace root may have another number; whoever owns "/" is all-powerful anyway.
   std::optional<uid_t> superuser;
