@@ -24,6 +24,7 @@ TEST(Restarts, AFaultIsCountedOnceAndTheCountIsKept) {
   ASSERT_EVENTUALLY(suite.kubelet.Unhealthy(), IsEmpty());
   suite.driver.Raise(2, kTwiceIsolates);
   ASSERT_EVENTUALLY(suite.Metric(R"(npud_chip_fault_level{chip="2"})"), 9);
+  ASSERT_EVENTUALLY(suite.npud().Log(), testing::HasSubstr("escalated to ManuallySeparateNPU"));
   const std::string account = suite.Cli({"explain", "2"}).output;
   EXPECT_THAT(account, testing::StartsWith("Ascend910-2 is faulty"));
   EXPECT_THAT(account, testing::HasSubstr("(this rule fired)"));

@@ -91,7 +91,24 @@ void Reporter::Report(const Model& model, Metrics& metrics) {
     if (notice.number() > last_notice_) ReportNotice(notice, metrics);
   }
   last_notice_ = LastNumber(node.notices());
+  ReportEscalations(node);
   ReportUnknownChips(model);
+}
+
+// Also those from before a restart, since nothing else in the log would say why the chip is out.
+void Reporter::ReportEscalations(const state::Node& node) {
+  auto before = std::exchange(escalated_, {});
+  for (const state::Chip& chip : node.chips()) {
+    for (const state::Track& track : chip.tracks()) {
+      const api::Level level = std::max(track.by_duration().level(), track.by_frequency().level());
+      if (level == api::LEVEL_NORMAL) continue;
+      const std::pair key(IdOf(chip), track.code());
+      escalated_[key] = level;
+      if (before[key] == level) continue;
+      log::Warning("fault {:X} of chip {} has escalated to {}; see npud explain", track.code(),
+                   IdOf(chip), LevelName(level));
+    }
+  }
 }
 
 void Reporter::ReportUnknownChips(const Model& model) {

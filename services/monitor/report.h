@@ -15,10 +15,12 @@ class Reporter {
   void Report(const Model& model, Metrics& metrics);
 
  private:
+  void ReportEscalations(const state::Node& node);
   void ReportUnknownChips(const Model& model);
 
   uint64_t last_event_;
   uint64_t last_notice_;
+  std::map<std::pair<int, Code>, api::Level> escalated_;
   std::set<int> unknown_;
 };
 
