@@ -47,7 +47,12 @@ int GetVnpuInfo(const Node& node, Chip& chip, dcmi::InfoItem item, void* buffer,
     for (const Vnpu& vnpu : chip.vnpus) list->ids[list->count++] = vnpu.id;
     return kOk;
   }
-  if (item != dcmi::kOneVnpu || size != sizeof(dcmi::VnpuInfo)) return dcmi::kBadParameter;
+  // Only upstream's plugin asks for these two, and it makes no use of the figures.
+  constexpr unsigned kFreeResources = 2;
+  constexpr unsigned kOneVnpuWithUse = 5;
+  if (item == kFreeResources) return kOk;
+  if ((item != dcmi::kOneVnpu && item != kOneVnpuWithUse) || size != sizeof(dcmi::VnpuInfo))
+    return dcmi::kBadParameter;
   auto* info = static_cast<dcmi::VnpuInfo*>(buffer);
   const Vnpu* vnpu = chip.vnpus.Find([&](const Vnpu& other) { return other.id == info->id; });
   if (!vnpu) return dcmi::kNoSuchDevice;

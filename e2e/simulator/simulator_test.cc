@@ -55,6 +55,22 @@ TEST_F(SimulatedDriver, FixesItsCardListAtInit) {
   EXPECT_THAT(Cards(), ElementsAre(4, -1, 11));
 }
 
+TEST_F(SimulatedDriver, ConvertsIdsForUpstreamsPlugin) {
+  Load("310p-duo");
+  ASSERT_EQ(CALL(dcmi_init), dcmi::kOk);
+  const auto to_logic = reinterpret_cast<int (*)(unsigned, unsigned*)>(
+      dlsym(library_, "dcmi_get_device_logicid_from_phyid"));
+  const auto to_card = reinterpret_cast<int (*)(int*, int*, unsigned)>(
+      dlsym(library_, "dcmi_get_card_id_device_id_from_logicid"));
+  unsigned logic = 0;
+  int card = 0;
+  int device = 0;
+  ASSERT_EQ(to_logic(1, &logic), dcmi::kOk);
+  ASSERT_EQ(to_card(&card, &device, logic), dcmi::kOk);
+  EXPECT_EQ(std::tuple(logic, card, device), std::tuple(3U, 5, 1));
+  EXPECT_EQ(to_logic(9, &logic), dcmi::kBadDeviceId);
+}
+
 TEST_F(SimulatedDriver, SpeaksOneVersionAndTakesOneSubscriber) {
   Load("a5");
   EXPECT_EQ(CALL(dcmi_init), dcmi::kNotSupported);
