@@ -18,7 +18,7 @@ constexpr int kHighestChipId = 255;
 
 // `parse` gives nothing for a text that is not allowed.
 template <typename T>
-Field Scalar(T& value, Kind kind, std::string allowed, auto parse, auto print) {
+Field Scalar(T& value, Kind kind, std::string allowed, const auto& parse, auto print) {
   const auto read = [&value, parse](const Texts& texts) {
     const std::optional<T> parsed = texts.size() == 1 ? parse(texts[0]) : std::optional<T>();
     if (parsed) value = *parsed;
@@ -47,8 +47,8 @@ Field List(std::vector<T>& values, std::string allowed, auto parse, auto print) 
 }
 
 template <typename T>
-std::optional<T> Within(std::optional<T> value, T lowest, T highest) {
-  return value >= lowest && value <= highest ? value : std::nullopt;
+std::optional<T> Within(std::optional<T> value, T from, T to) {
+  return value >= from && value <= to ? value : std::nullopt;
 }
 
 std::optional<Duration> ParseInterval(const std::string& text) {

@@ -162,7 +162,7 @@ void Cluster::AddNodeObject(const std::string& name) const {
   if (TextAt(node, "kind") != "Node") throw std::runtime_error(ToJson(node));
 }
 
-void Cluster::Reset() {
+void Cluster::Reset() const {
   DeletePods();
   if (NpudPod().empty()) return;
   Check(OnNode() + Words{"helm", "uninstall", "npud", "-n", "kube-system"});

@@ -79,7 +79,7 @@ class Cluster {
   // `values`, and waits until npud is ready.
   sim::Simulator Install(const std::string& node = "910b", const std::string& values = "");
   // Its parts.
-  void Reset();
+  void Reset() const;
   sim::Simulator InstallDriver(const std::string& node) const;
   // Installs or upgrades, without waiting. Returns what Helm prints.
   std::string Helm(const std::string& values, const std::string& release = "npud");

@@ -29,7 +29,7 @@ class Migration : public ClusterTest {
     upstream = std::make_unique<Process>(
         cluster().OnNode() + Words{"sh", "-c", kStartUpstream, Variable("UPSTREAM_PLUGIN"),
                                    Variable("UPSTREAM_FILES")},
-        cluster().dir() / "log/upstream.log");
+        "/dev/stderr");
   }
 
   void StopUpstream() const {

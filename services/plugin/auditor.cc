@@ -10,6 +10,18 @@ constexpr Duration kListTimeout = 2s;
 constexpr Duration kRefusalPause = 10ms;
 constexpr Duration kGatherTime = 25ms;
 
+std::map<std::string, Ids> IdsByType(const v1::ListedContainer& container,
+                                     const CustomNames& names) {
+  std::map<std::string, Ids> by_type;
+  for (const auto& devices : container.devices()) {
+    const std::string resource = names.BuiltInResource(devices.resource_name());
+    if (!resource.starts_with(kResourcePrefix)) continue;
+    Ids& ids = by_type[resource.substr(kResourcePrefix.size())];
+    for (const std::string& id : devices.ids()) ids.push_back(names.BuiltInDevices(id));
+  }
+  return by_type;
+}
+
 }  // namespace
 
 Auditor::Auditor(Loop& loop, Books& books)
@@ -76,14 +88,7 @@ Listing Auditor::Translate(const v1::PodList& list) const {
   for (const v1::ListedPod& pod : list.pods()) {
     listing.pods.insert(pod.pod_namespace() + "/" + pod.name());
     for (const v1::ListedContainer& container : pod.containers()) {
-      std::map<std::string, Ids> by_type;
-      for (const auto& devices : container.devices()) {
-        const std::string resource = books_.names.BuiltInResource(devices.resource_name());
-        if (!resource.starts_with(kResourcePrefix)) continue;
-        Ids& ids = by_type[resource.substr(kResourcePrefix.size())];
-        for (const std::string& id : devices.ids()) ids.push_back(books_.names.BuiltInDevices(id));
-      }
-      for (auto& [type, ids] : by_type) {
+      for (auto& [type, ids] : IdsByType(container, books_.names)) {
         if (ids.empty() || !books_.inventory->Find(type)) continue;
         std::ranges::sort(ids);
         api::Holding& grant = listing.grants.emplace_back();

@@ -55,23 +55,23 @@ void Front::AddEndpoint(const std::string& type) {
     on_connected_();
   };
   const std::string resource = books_.names.PublicResource(ResourceName(type));
-  rpc::Server& server =
-      endpoints_.try_emplace(type, loop_, books_.settings, type, resource, on_connected)
-          .first->second.server();
+  const auto entry =
+      endpoints_.try_emplace(type, loop_, books_.settings, type, resource, on_connected).first;
+  rpc::Server& server = entry->second.server();
   server.OnCall(v1beta1::DevicePlugin::kGetPreferredAllocation,
-                [this, type](const auto& request, const auto& reply) {
+                [this, entry](const auto& request, const auto& reply) {
                   ServeEachContainer<v1beta1::PreferenceResponse>(
                       request, reply, [&](const auto& container, auto done) {
-                        Prefer(type, container, std::move(done));
+                        Prefer(entry->first, container, std::move(done));
                       });
                 });
-  server.OnCall(v1beta1::DevicePlugin::kAllocate,
-                [this, type](const auto& request, const auto& reply) {
-                  ServeEachContainer<v1beta1::AllocateResponse>(
-                      request, reply, [&](const auto& container, auto done) {
-                        allocator_.Allocate(type, BuiltInIds(container.ids()), std::move(done));
-                      });
-                });
+  server.OnCall(
+      v1beta1::DevicePlugin::kAllocate, [this, entry](const auto& request, const auto& reply) {
+        ServeEachContainer<v1beta1::AllocateResponse>(
+            request, reply, [&](const auto& container, auto done) {
+              allocator_.Allocate(entry->first, BuiltInIds(container.ids()), std::move(done));
+            });
+      });
 }
 
 // Without the watch, the endpoints' retries find a new kubelet within a second.

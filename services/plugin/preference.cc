@@ -1,6 +1,7 @@
 #include "services/plugin/preference.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "services/plugin/id_map.h"
 #include "services/plugin/placement.h"
@@ -82,16 +83,15 @@ void PickWholeChips(const Request& request, const Offer& offer, const std::vecto
 }
 
 void PickFromEmptiestChips(const std::vector<size_t>& usable, Selection& selection) {
-  std::map<int, std::vector<size_t>> by_chip;
-  for (auto position = usable.rbegin(); position != usable.rend(); ++position) {
-    by_chip[selection.map().DeviceAt(*position).chip].push_back(*position);
-  }
+  std::map<int, std::deque<size_t>> by_chip;
+  for (const size_t position : usable)
+    by_chip[selection.map().DeviceAt(position).chip].push_back(position);
   for (size_t left = usable.size(); left > 0 && !selection.full(); --left) {
     auto& emptiest = std::ranges::max_element(by_chip, {}, [](const auto& chip) {
                        return chip.second.size();
                      })->second;
-    selection.Pick(emptiest.back());
-    emptiest.pop_back();
+    selection.Pick(emptiest.front());
+    emptiest.pop_front();
   }
 }
 

@@ -29,12 +29,13 @@ class PodIndex {
   // kubelet has admitted a later pod of the same name.
   bool Superseded(const api::Holding& holding) const {
     const api::Pod* pod = Namesake(holding);
-    return pod && pod->admitted() && !holding.pod_uid().empty() && pod->uid() != holding.pod_uid();
+    return pod != nullptr && pod->admitted() && !holding.pod_uid().empty() &&
+           pod->uid() != holding.pod_uid();
   }
 
   bool KnownToBeOver(const api::Holding& holding) const {
     const api::Pod* pod = Namesake(holding);
-    return current_ && (!pod || pod->finished() ||
+    return current_ && (pod == nullptr || pod->finished() ||
                         (!holding.pod_uid().empty() && pod->uid() != holding.pod_uid()));
   }
 

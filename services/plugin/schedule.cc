@@ -30,7 +30,7 @@ absl::StatusOr<api::Device> ReadDevice(const std::string& name, const Resource& 
                                        const Inventory& inventory) {
   std::string id = name;
   if (resource.kind != Kind::kShare) {
-    ASSIGN_OR_RETURN(const api::Device chip, ReadChip(name, inventory));
+    ASSIGN_OR_RETURN(api::Device chip, ReadChip(name, inventory));
     if (resource.pooled()) return chip;
     id = chip.name();
   }

@@ -76,7 +76,7 @@ absl::StatusOr<std::string> WriteQuotaFiles(const api::Pod& pod, const api::Soft
       text += fmt::format("\nscheduling-policy={}", i + 1);
   }
 
-  const std::string folder = fmt::format("{}/{}_{}", JobFolder(pod), chip.physical_id(), number);
+  std::string folder = fmt::format("{}/{}_{}", JobFolder(pod), chip.physical_id(), number);
   RETURN_IF_ERROR(CreateCommonFile(CommonFile(chip, settings).local));
   RETURN_IF_ERROR(MakeDirectories(root / folder));
   RETURN_IF_ERROR(ReplaceFile(root / folder / kQuotaFile, text));
