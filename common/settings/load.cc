@@ -37,10 +37,14 @@ class Loader {
     const CommandLine flags = FromFlags(table_, invocation.arguments);
     Source file;
     if (!flags.config_file.empty()) {
-      if (const auto text = ReadFile(flags.config_file, kLargestFile); text.ok()) {
-        file = FromYaml(table_, flags.config_file, *text);
-      } else {
+      if (const auto text = ReadFile(flags.config_file, kLargestFile); !text.ok()) {
         file.problems.push_back(MessageOf(text.status()));
+      } else if (Trim(*text).empty()) {
+        // More likely a failed save than a wish, and it would end the exclusion of chips.
+        file.problems.push_back(flags.config_file.string() +
+                                " is empty; write {} for the defaults");
+      } else {
+        file = FromYaml(table_, flags.config_file, *text);
       }
     }
     return Combine(FromEnvironment(table_, invocation.environment), file, flags,

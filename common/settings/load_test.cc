@@ -90,8 +90,10 @@ TEST(Settings, EveryProblemIsListedWithItsLine) {
   EXPECT_THAT(Parse("stateDirectory: /var/../etc").status(), FailsWith("must be an absolute path"));
 }
 
-TEST(Settings, HugeOrDeepInputIsRefused) {
+TEST(Settings, EmptyHugeOrDeepInputIsRefused) {
   const ScratchDir scratch;
+  EXPECT_THAT(Load({{"-config", scratch.Write("empty.yaml", "\n")}}).status(),
+              FailsWith("is empty"));
   EXPECT_THAT(Load({{"-config", scratch.Write("big.yaml", std::string(70000, '#'))}}).status(),
               FailsWith("limit of 65536 bytes"));
   EXPECT_THAT(Parse(std::string(60000, '[')).status(), Not(IsOk()));

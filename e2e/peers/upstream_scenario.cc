@@ -1,8 +1,10 @@
-// $UPSTREAM_PLUGIN is Huawei's device-plugin binary, and $UPSTREAM_FILES the folder of its JSON
-// files.
+// From Huawei's plugin to npud and back, on the real kubelet.
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "e2e/harness/scenario.h"
+#include "e2e/harness/upstream.h"
 
 namespace npud::e2e {
 namespace {
@@ -11,29 +13,15 @@ using namespace testing;
 
 constexpr uint32_t kIsolatingWhenRepeated = 0x80C98000;
 
-// It runs on the cluster's node, whose /run, /usr, /var/lib and /var/log are private.
-constexpr const char* kStartUpstream = R"(set -e
-cp "$1"/fault*.json "$1"/SwitchFaultCode.json /usr/local/
-mkdir -p /run/secrets/kubernetes.io/serviceaccount /var/log/mindx-dl/devicePlugin
-cd /run/secrets/kubernetes.io/serviceaccount
-kubectl create token upstream >token
-kubectl get configmap kube-root-ca.crt -o 'jsonpath={.data.ca\.crt}' >ca.crt
-echo $$ >/run/upstream.pid
-export NODE_NAME=one-node HOST_IP=10.88.0.1 HOSTNAME=upstream KUBERNETES_SERVICE_HOST=10.96.0.1 KUBERNETES_SERVICE_PORT=443
-export LD_LIBRARY_PATH=/usr/local/Ascend/driver/lib64
-exec "$0" -volcanoType=true)";
-
 class Migration : public ClusterTest {
  protected:
   void StartUpstream() {
     upstream = std::make_unique<Process>(
-        cluster().OnNode() + Words{"sh", "-c", kStartUpstream, Variable("UPSTREAM_PLUGIN"),
-                                   Variable("UPSTREAM_FILES")},
-        "/dev/stderr");
+        UpstreamCommand(cluster(), cluster().root(), kNodeName, /*volcano=*/true), "/dev/stderr");
   }
 
   void StopUpstream() const {
-    Check(cluster().OnNode() + Words{"sh", "-c", "kill $(cat /run/upstream.pid)"});
+    upstream->Signal(SIGTERM);
     upstream->Wait();
   }
 
@@ -67,12 +55,9 @@ class Migration : public ClusterTest {
 };
 
 TEST_F(Migration, FromUpstreamAndBackUnderRunningPods) {
-  SKIP_IF_MISSING(Variable("UPSTREAM_PLUGIN").empty() ? "$UPSTREAM_PLUGIN is not set" : "");
+  SKIP_IF_MISSING(UpstreamBinary().empty() ? "$UPSTREAM_PLUGIN is not set" : "");
   cluster().Reset();
   sim::Simulator driver = cluster().InstallDriver("910b");
-  cluster().Kubectl({"create", "serviceaccount", "upstream"});
-  cluster().Kubectl({"create", "clusterrolebinding", "upstream", "--clusterrole=cluster-admin",
-                     "--serviceaccount=default:upstream"});
   StartUpstream();
   ASSERT_EVENTUALLY(DeviceInfo("DeviceInfoCfg"), HasSubstr("Ascend910-7"));
   for (int repeat = 0; repeat < 2; ++repeat) {
