@@ -1,4 +1,4 @@
-// A real Prometheus finds the installed chart by its annotations, and runs its rules and dashboard.
+// A real Prometheus scrapes the installed chart, and runs its rules and dashboard.
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
@@ -14,13 +14,7 @@ constexpr const char* kPrometheusSettings = R"(
 global: {scrape_interval: 1s, evaluation_interval: 1s}
 rule_files: [$CHART/monitoring/rules.yaml]
 scrape_configs:
-  - job_name: pods
-    kubernetes_sd_configs: [{role: pod, kubeconfig_file: $KUBECONFIG}]
-    relabel_configs:
-      - {source_labels: [__meta_kubernetes_pod_annotation_prometheus_io_scrape], action: keep, regex: "true"}
-      - {source_labels: [__meta_kubernetes_pod_ip, __meta_kubernetes_pod_annotation_prometheus_io_port],
-         separator: ":", target_label: __address__}
-      - {source_labels: [__meta_kubernetes_pod_node_name], target_label: node}
+  - {job_name: npud, static_configs: [{targets: ["$TARGET"], labels: {node: one-node}}]}
 )";
 
 class Monitoring : public ClusterTest {
@@ -36,11 +30,16 @@ class Monitoring : public ClusterTest {
 TEST_F(Monitoring, AFaultFiresItsAlertAndEveryDashboardQueryHasData) {
   SKIP_IF_MISSING(MissingProgram({"prometheus", "promtool"}));
   sim::Simulator driver = cluster().Install();
+  // Debian builds Prometheus without Kubernetes discovery, so the test reads the annotations for
+  // it.
+  const Json pod = cluster().Get("/api/v1/namespaces/kube-system/pods/" + cluster().NpudPod());
+  ASSERT_EQ(TextAt(pod, "metadata", "annotations", "prometheus.io/scrape"), "true");
+  const std::string address = TextAt(pod, "status", "podIP") + ":" +
+                              TextAt(pod, "metadata", "annotations", "prometheus.io/port");
   const Path settings = cluster().dir() / "prometheus.yaml";
-  ASSERT_THAT(ReplaceFile(settings,
-                          absl::StrReplaceAll(kPrometheusSettings,
-                                              {{"$CHART", ChartFolder().string()},
-                                               {"$KUBECONFIG", cluster().kubeconfig().string()}})),
+  ASSERT_THAT(ReplaceFile(settings, absl::StrReplaceAll(kPrometheusSettings,
+                                                        {{"$CHART", ChartFolder().string()},
+                                                         {"$TARGET", address}})),
               IsOk());
   const Process prometheus(
       cluster().InNetwork() + Words{"prometheus", "--config.file", settings, "--storage.tsdb.path",

@@ -1,4 +1,6 @@
 // The one binary: the supervisor, each service, and the operator's commands.
+#include <malloc.h>
+
 #include <algorithm>
 #include <csignal>
 
@@ -132,6 +134,8 @@ ExitCode Dispatch(const Path& program, Words words) {
 
 int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
+  // The threads are nearly idle, and an arena for each costs memory.
+  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet
   const int code = npud::cli::Dispatch(argv[0], {argv + 1, argv + argc});
   std::fflush(nullptr);
   // gRPC's and the driver's threads still run, so nothing may be unloaded or destroyed under them.
