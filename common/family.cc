@@ -219,7 +219,8 @@ ResetReach ResetReachOf(const api::Board& board, std::string_view product, int h
     return {.logic_block = highest_logic_id >= 8 ? 16 : 8};
   }
   if (board.family() == api::FAMILY_A3) return {.card = true, .brother_card = true};
-  return {.card = IsProduct(product, kAtlas300IDuo)};
+  const std::string_view reported = product;
+  return {.card = IsProduct(reported, kAtlas300IDuo)};
 }
 
 int ChipsPerNode(const api::Board& board) {

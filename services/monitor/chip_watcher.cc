@@ -147,7 +147,7 @@ void ChipWatcher::ChangeVnpus(Change change,
   using Outcome = std::pair<absl::StatusOr<Response>, Identity>;
   lane_.Run(
       "vnpu", host_->call_timeout,
-      [change, identity = identity_]() mutable {
+      [change = std::move(change), identity = identity_]() mutable {
         absl::StatusOr<Response> response = change(identity);
         return Outcome(std::move(response), identity);
       },
