@@ -87,6 +87,16 @@ TEST_F(VolcanoMode, EachContainerGetsItsPartAndBadAnnotationsAreRefused) {
   cluster().StartPod(Scheduled("mixed", {4, 5}));
   EXPECT_THAT(cluster().ChipNodesIn("mixed"), ElementsAre("davinci4", "davinci5"));
 
+  // kubelet never lists an init container, yet its chip stays the pod's.
+  Pod init_only = Scheduled("init-only", {7});
+  init_only.chips = 0;
+  manifest = init_only.Manifest();
+  manifest.at("spec").as_object()["initContainers"].emplace_array().push_back(
+      Pod{.script = "ls /dev/davinci[0-9]"}.Container("init", 1));
+  cluster().StartPod(manifest);
+  EXPECT_EQ(cluster().Kubectl({"logs", "init-only", "-c", "init"}), "/dev/davinci7");
+  EXPECT_THAT(Rejection(Scheduled("too-early", {7})), HasSubstr("held by pod default/init-only"));
+
   cluster().DeletePods();
   driver.Clear(0, 0x80E3A201);
   ASSERT_EVENTUALLY(cluster().Allocatable(), 8);
