@@ -84,12 +84,14 @@ class Allocation : public ClusterTest {
     Samples prefer;
     Samples allocate;
     Samples both;
-    for (int trial = 0; trial < 60; ++trial) {
+    for (int trial = 0; trial < contender.Trials(60, 15); ++trial) {
       Pod pod = make_pod(trial);
       pod.node = contender.suite.node_name();
       pod.name = fmt::format("{}-{}", pod.node, trial);
       cluster().CreatePod(pod.Manifest());
       Pause(20ms, 40ms);
+      // Or upstream would wait for its own limit on API requests.
+      if (contender.is_upstream()) Pause(500ms, 700ms);
       kubelet.List(pod.name);
       StandInKubelet::Ids ids = kubelet.Unallocated();
 
@@ -113,6 +115,24 @@ class Allocation : public ClusterTest {
     contender.Report("All calls of a container, " + mode, both);
   }
 };
+
+// The floor under the other figures: the two processes' wake-ups and gRPC's own work.
+TEST_F(Allocation, AnEmptyCall) {
+  Contender npud("910b", "");
+  npud.Start();
+  Samples from_idle;
+  Samples straight_after;
+  for (int trial = 0; trial < 60; ++trial) {
+    Pause(20ms, 40ms);
+    for (Samples* samples : {&from_idle, &straight_after}) {
+      const Instant start = SteadyClock::now();
+      ASSERT_THAT(npud.suite.kubelet.AskOptions(), IsOk());
+      samples->Add(SecondsSince(start));
+    }
+  }
+  Report("An empty call, from idle", from_idle);
+  Report("An empty call, straight after another", straight_after);
+}
 
 TEST_F(Allocation, Plain) {
   for (const char* node : {"910b", "a3"}) {

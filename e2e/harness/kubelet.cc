@@ -91,6 +91,12 @@ StandInKubelet::Ids StandInKubelet::With(std::string_view health,
   return ids;
 }
 
+absl::Status StandInKubelet::AskOptions() {
+  return CallAndWait(*plugins_.at(kAscend910).client,
+                     v1beta1::DevicePlugin::kGetDevicePluginOptions, v1beta1::Empty())
+      .status();
+}
+
 absl::StatusOr<StandInKubelet::Ids> StandInKubelet::Prefer(const Ids& available, int size,
                                                            const Ids& required,
                                                            const std::string& resource) {

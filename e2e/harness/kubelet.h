@@ -38,6 +38,8 @@ class StandInKubelet {
   // Calls of pod-resources List.
   int lists() const { return lists_; }
 
+  // A call for which the plugin has nothing to do.
+  absl::Status AskOptions();
   absl::StatusOr<Ids> Prefer(const Ids& available, int size, const Ids& required = {},
                              const std::string& resource = kAscend910);
   absl::StatusOr<v1beta1::ContainerSetup> Allocate(const Ids& ids,

@@ -11,12 +11,13 @@ namespace npud::cli {
 std::span<const supervisor::ServiceEntry> Catalog() {
   static constexpr auto kServices = std::to_array<supervisor::ServiceEntry>({
       {"monitor", monitor::Start, [](const Settings&) { return true; }, monitor::Examine,
-       /*keeps_capabilities=*/true},
+       /*urgent=*/true, /*keeps_capabilities=*/true},
       {"sync", sync::Start, [](const Settings& s) { return s.kubernetes.enabled; }, sync::Examine},
       {"topology", topology::Start, [](const Settings& s) { return s.topology.enabled; }},
       {"duplicates", duplicates::Start, [](const Settings& s) { return s.duplicates.enabled; },
        duplicates::Examine},
-      {"plugin", plugin::Start, [](const Settings&) { return true; }, plugin::Examine},
+      {"plugin", plugin::Start, [](const Settings&) { return true; }, plugin::Examine,
+       /*urgent=*/true},
   });
   return kServices;
 }

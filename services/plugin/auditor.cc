@@ -72,7 +72,8 @@ void Auditor::Ask(Instant deadline) {
 
 void Auditor::Finish(absl::StatusOr<Listing> listing, bool settled) {
   asking_ = false;
-  tried_ = true;
+  if (!std::exchange(tried_, true)) books_.ChangedUrgently();
+  answered_ |= listing.ok();
   problem_ = MessageOf(listing.status());
   if (std::exchange(requested_, false)) {
     Request();

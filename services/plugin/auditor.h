@@ -27,6 +27,8 @@ class Auditor {
 
   // Whether kubelet has been asked since the start, with whatever result.
   bool tried() const { return tried_; }
+  // Whether it has ever answered. Until then the ledger may lack holders.
+  bool answered() const { return answered_; }
   // Why the last audit failed; empty if it did not.
   const std::string& problem() const { return problem_; }
 
@@ -44,6 +46,7 @@ class Auditor {
   // Something has happened that the audit under way, if any, does not cover.
   bool requested_ = false;
   bool tried_ = false;
+  bool answered_ = false;
   std::string problem_;
   Backoff backoff_;
   Handle activity_;

@@ -4,13 +4,16 @@ namespace npud::plugin {
 namespace {
 
 constexpr int kLedgerVersion = 1;
+constexpr Duration kPublishDelay = 3ms;
 
 }  // namespace
 
 Books::Books(Loop& loop, const Settings& node_settings, Task on_change)
     : settings(node_settings),
+      loop_(loop),
       file_(loop, settings.state_directory.local / "ledger", kLedgerVersion),
       changed_(loop, [this, on_change = std::move(on_change)] {
+        delay_.reset();
         on_change();
         Write(nullptr);
       }) {
@@ -19,6 +22,10 @@ Books::Books(Loop& loop, const Settings& node_settings, Task on_change)
   file_.Load(saved).IgnoreError();
   ledger = Ledger(saved);
   cluster.set_container_runtime(saved.container_runtime());
+}
+
+void Books::Changed() {
+  if (!delay_) delay_ = loop_.After(kPublishDelay, [this] { ChangedUrgently(); });
 }
 
 void Books::Save(Worker::Done done) {

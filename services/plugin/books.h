@@ -10,11 +10,13 @@ namespace npud::plugin {
 
 class Books {
  public:
-  // Reads the saved ledger. `on_change` runs after Changed, once the current callback is over.
+  // Reads the saved ledger. `on_change` does the publishing.
   Books(Loop& loop, const Settings& settings, Task on_change);
 
-  // Call after editing the ledger: it is published, and saved in the background.
-  void Changed() { changed_.Request(); }
+  // Publishes as soon as the current callback is over, and saves in the background.
+  void ChangedUrgently() { changed_.Request(); }
+  // The same a moment later, so that waking the other services does not slow kubelet's next call.
+  void Changed();
   // The same, for a change that must be on disk before anything is built on it.
   void Save(Worker::Done done);
   const absl::Status& save_status() const { return file_.status(); }
@@ -33,8 +35,10 @@ class Books {
  private:
   void Write(Worker::Done done);
 
+  Loop& loop_;
   StateFile file_;
   Coalescer changed_;
+  std::optional<Handle> delay_;
 };
 
 }  // namespace npud::plugin

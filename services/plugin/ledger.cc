@@ -26,10 +26,18 @@ api::SavedLedger Ledger::Save() const {
 
 bool Ledger::Reclaim(const std::string& type, std::span<const std::string> ids,
                      const std::string& heir_uid, std::span<const std::string> except) {
-  if (holdings_.holdings().empty()) return false;
-  std::unordered_set<std::string_view> reclaimed(ids.begin(), ids.end());
-  for (const std::string& id : except) reclaimed.erase(id);
-  bool changed = false;
+  // An offer may have 1,600 IDs of which none is held, so only the held ones are hashed into a set.
+  std::unordered_set<std::string_view> held;
+  for (const api::Holding& holding : holdings_.holdings()) {
+    if (holding.type() == type)
+      held.insert(holding.kubelet_ids().begin(), holding.kubelet_ids().end());
+  }
+  for (const std::string& id : except) held.erase(id);
+  std::unordered_set<std::string_view> reclaimed;
+  for (const std::string& id : ids) {
+    if (held.contains(id)) reclaimed.insert(id);
+  }
+  if (reclaimed.empty()) return false;
   EndIf([&](api::Holding& holding) {
     if (holding.type() != type) return false;
     const int before = holding.kubelet_ids_size();
@@ -40,11 +48,10 @@ bool Ledger::Reclaim(const std::string& type, std::span<const std::string> ids,
       if (paired) holding.mutable_devices()->DeleteSubrange(i, 1);
     }
     if (holding.kubelet_ids_size() == before) return false;
-    changed = true;
     const bool same_pod = !heir_uid.empty() && holding.pod_uid() == heir_uid;
     return holding.kubelet_ids().empty() || (!paired && !same_pod);
   });
-  return changed;
+  return true;
 }
 
 void Ledger::Add(api::Holding holding) {

@@ -30,7 +30,7 @@ class Plugin final : public Service {
         cluster_(SubscribeIf(settings_.kubernetes.enabled, "sync", api::Sync::kWatch,
                              [this] { OnCluster(); })),
         findings_(SubscribeIf(settings_.duplicates.enabled, "duplicates", api::Duplicates::kWatch,
-                              [this] { Restrict(); })),
+                              [this] { books_.ChangedUrgently(); })),
         auditor_(loop_, books_),
         allocator_(loop_, context.metrics, books_, auditor_, hardware_.client(),
                    cluster_ ? &cluster_->client() : nullptr),
@@ -71,7 +71,7 @@ class Plugin final : public Service {
     }
   }
 
-  void OnSettingsChanged() override { Restrict(); }
+  void OnSettingsChanged() override { books_.ChangedUrgently(); }
   void OnHangUp() override { front_.Restart(); }
 
  private:
@@ -113,13 +113,13 @@ class Plugin final : public Service {
       if (!first) auditor_.Request();
       PrepareInjection();
     }
-    Restrict();
+    books_.ChangedUrgently();
   }
 
   void OnMonitorGone() {
     if (!books_.inventory || std::exchange(monitor_gone_, true)) return;
     log::Error("the monitor's chips are unknown; free chips are withheld");
-    Restrict();
+    books_.ChangedUrgently();
   }
 
   void OnCluster() {
@@ -159,18 +159,18 @@ class Plugin final : public Service {
   }
 
   void Restrict() {
-    if (!books_.inventory) return;
     api::Findings findings;
     if (findings_) {
       findings = findings_->latest();
       if (!findings_->live()) findings.set_incomplete(true);
     }
+    if (!auditor_.answered()) findings.set_incomplete(true);
     books_.ledger.SetRestrictions(books_.inventory->hardware, findings, settings_, monitor_gone_);
-    books_.Changed();
   }
 
   void Publish() {
     if (!books_.inventory || !auditor_.tried()) return;
+    Restrict();
     if (injectable_) front_.Publish();
     holdings_.Publish(books_.ledger.holdings());
     if (!settings_.shadow) allocator_.Tidy();

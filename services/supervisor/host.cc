@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +12,8 @@
 
 namespace npud::supervisor {
 namespace {
+
+constexpr int kBackgroundNiceness = 10;
 
 // False once the supervisor is gone.
 bool Beat() { return write(kHeartbeatFd, ".", 1) == 1 || errno == EAGAIN; }
@@ -22,6 +25,7 @@ absl::Status BindToSupervisor(const ServiceEntry& service) {
   }
   fcntl(kHeartbeatFd, F_SETFD, FD_CLOEXEC);
   prctl(PR_SET_NAME, fmt::format("npud-{}", service.name).c_str());
+  if (!service.urgent) setpriority(PRIO_PROCESS, 0, kBackgroundNiceness);
   if (!service.keeps_capabilities) RETURN_IF_ERROR(RenounceCapabilities());
   // The first beat shows that the supervisor had not died before this took effect.
   prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -15,6 +15,8 @@ struct ServiceEntry {
   bool (*enabled)(const Settings&);
   // May be null.
   Examine examine = nullptr;
+  // Between a fault and kubelet. The others hear of the fault at the same instant, and give way.
+  bool urgent = false;
   bool keeps_capabilities = false;
 };
 
