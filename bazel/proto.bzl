@@ -39,8 +39,9 @@ def npud_proto(name, deps = []):
     """
     proto_library(name = name + "_proto", srcs = [name + ".proto"], deps = [dep + "_proto" for dep in deps])
     _generate(name = name + "_generated", proto = name + "_proto")
+
+    # buildifier: disable=native-cc-library
     native.cc_library(
-        # buildifier: disable=native-cc-library
         name = name,
         srcs = [name + "_generated"],
         hdrs = [name + "_generated"],
