@@ -183,14 +183,17 @@ TEST_F(Modes, FusionDirectorAtTheEdge) {
 
 TEST_F(Modes, AnAtlas200ISocHasItsDaemonsStarted) {
   cluster().Reset();
-  // The daemons go into /var, which on this node is the real host's. So they are diverted.
+  // The daemons go into /var, which on this node is the real host's, so they are diverted to /opt.
+  // Each runs as its own user, and shows the simulator that it does by a lock.
   Check(cluster().OnNode() +
-        Words{"unshare", "-m", "sh", "-c",
-              "mkdir -p /opt/daemons && mount --bind /opt/daemons /var && $0 / install 200i-soc",
+        Words{"unshare", "-m", "sh", "-ec",
+              "mount --bind /opt /var; $0 / install 200i-soc; cd /run/vnpu_cfg_lock; "
+              "touch slogd dmp_daemon",
               std::filesystem::absolute("e2e/simulator/npu-sim")});
-  cluster().Helm(
-      "{settings: {driver: {daemonDirectory: /opt/daemons}}, hostPaths: [{path: /opt/daemons}], "
-      "writableRoot: true}");
+  cluster().Helm(R"(
+settings: {driver: {daemonDirectory: /opt}}
+hostPaths: [{path: /opt/slogd, type: File}, {path: /opt/dmp_daemon, type: File}]
+writableRoot: true)");
   cluster().StartPod({.name = "camera", .chips = 1, .resource = kAscend310P});
   EXPECT_THAT(SplitList(cluster().Exec("camera", "ls /dev"), '\n'),
               IsSupersetOf({"spi_smbus", "user_config", "davinci_manager"}));
