@@ -197,8 +197,15 @@ writableRoot: true)");
   cluster().StartPod({.name = "camera", .chips = 1, .resource = kAscend310P});
   EXPECT_THAT(SplitList(cluster().Exec("camera", "ls /dev"), '\n'),
               IsSupersetOf({"spi_smbus", "user_config", "davinci_manager"}));
-  EXPECT_THAT(Check(cluster().OnNode() + Words{"sh", "-c", "cat /proc/[0-9]*/comm || true"}),
-              AllOf(HasSubstr("slogd"), HasSubstr("dmp_daemon")));
+  const auto account_of = [](const char* daemon) {
+    return Check(
+        cluster().OnNode() +
+        Words{"sh", "-c",
+              R"(echo $(grep -hE '^(Uid|Groups):' $(grep -ls "^Name:.$0" /proc/[0-9]*/status)))",
+              daemon});
+  };
+  EXPECT_EQ(account_of("slogd"), "Uid: 1000 1000 1000 1000 Groups: 1101 1102");
+  EXPECT_EQ(account_of("dmp_daemon"), "Uid: 1101 1101 1101 1101 Groups: 1000 1102");
 }
 
 TEST_F(Modes, CdiIsRefusedOnAContainerdThatWouldIgnoreIt) {

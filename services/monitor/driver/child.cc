@@ -30,8 +30,8 @@ std::vector<char*> Pointers(std::vector<std::string>& words) {
 
 // Raw calls, because libc's would signal threads that a forked child does not have.
 bool Become(const Account& account) {
-  return syscall(SYS_setgroups, 0, nullptr) == 0 && syscall(SYS_setgid, account.group) == 0 &&
-         syscall(SYS_setuid, account.user) == 0;
+  return syscall(SYS_setgroups, account.other_groups.size(), account.other_groups.data()) == 0 &&
+         syscall(SYS_setgid, account.group) == 0 && syscall(SYS_setuid, account.user) == 0;
 }
 
 // Between fork and exec: nothing here may allocate or lock.

@@ -16,6 +16,7 @@ namespace npud::monitor {
 struct Account {
   uid_t user;
   gid_t group;
+  std::vector<gid_t> other_groups;
 };
 
 struct Program {
