@@ -12,12 +12,6 @@ namespace {
 
 constexpr int kLargestResponse = 16 << 20;
 
-gpr_timespec DeadlineAfter(std::optional<Duration> timeout) {
-  if (!timeout) return gpr_inf_future(GPR_CLOCK_MONOTONIC);
-  return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
-                      gpr_time_from_millis(timeout->count(), GPR_TIMESPAN));
-}
-
 }  // namespace
 
 struct Client::Channel {
@@ -55,6 +49,8 @@ class Client::PendingCall : public std::enable_shared_from_this<PendingCall> {
   struct Callbacks {
     OnBytes on_bytes;
     OnEnd on_end;
+    // On the loop, because gRPC's own timers may be late: see timers.h.
+    Handle deadline;
   };
 
   PendingCall(Client& client, Outgoing outgoing, Callbacks callbacks)
@@ -65,7 +61,7 @@ class Client::PendingCall : public std::enable_shared_from_this<PendingCall> {
         callbacks_(std::make_shared<Callbacks>(std::move(callbacks))),
         call_(grpc_channel_create_call(channel_->channel, nullptr, 0, core::Queue(),
                                        core::SliceOf(outgoing_.path), nullptr,
-                                       DeadlineAfter(outgoing_.timeout), nullptr)) {
+                                       gpr_inf_future(GPR_CLOCK_MONOTONIC), nullptr)) {
     for (const auto& [key, value] : outgoing_.headers) {
       headers_.push_back({.key = core::SliceOf(key), .value = core::SliceOf(value)});
     }
@@ -79,7 +75,7 @@ class Client::PendingCall : public std::enable_shared_from_this<PendingCall> {
     grpc_call_unref(call_);
   }
 
-  void Start() {
+  void Start(Loop& loop) {
     const grpc_op send_headers = {
         .op = GRPC_OP_SEND_INITIAL_METADATA,
         .data = {.send_initial_metadata = {headers_.size(), headers_.data()}}};
@@ -90,6 +86,10 @@ class Client::PendingCall : public std::enable_shared_from_this<PendingCall> {
     if (outgoing_.timeout) {
       Run({send_headers, send, close, receive_headers, response_.Receive(), ReceiveStatus()},
           &PendingCall::OnAnswer);
+      callbacks_->deadline = loop.After(*outgoing_.timeout, [self = shared_from_this()] {
+        self->Abandon(
+            absl::DeadlineExceededError(self->socket_.string() + " did not answer in time"));
+      });
     } else {
       Run({send_headers, send, close, receive_headers, response_.Receive()},
           &PendingCall::OnStreamed);
@@ -119,8 +119,7 @@ class Client::PendingCall : public std::enable_shared_from_this<PendingCall> {
     const std::optional<std::string> bytes = response_.Take();
     const auto callbacks = callbacks_;  // the callback may cancel this call
     if (bytes && !callbacks->on_bytes(*bytes)) {
-      End(absl::InternalError("a response from " + socket_.string() + " cannot be parsed"));
-      grpc_call_cancel(call_, nullptr);
+      Abandon(absl::InternalError("a response from " + socket_.string() + " cannot be parsed"));
     }
     return bytes.has_value();
   }
@@ -132,7 +131,10 @@ class Client::PendingCall : public std::enable_shared_from_this<PendingCall> {
 
   void OnStreamed() {
     if (Deliver()) {
-      Run({response_.Receive()}, &PendingCall::OnStreamed);
+      // Asking for more writes to the socket, so what the reader has queued goes first.
+      post_([self = shared_from_this()] {
+        self->Run({self->response_.Receive()}, &PendingCall::OnStreamed);
+      });
     } else {
       Run({ReceiveStatus()}, &PendingCall::OnStatus);
     }
@@ -145,6 +147,11 @@ class Client::PendingCall : public std::enable_shared_from_this<PendingCall> {
       if (text.starts_with("failed to connect")) text = "nothing answers on " + socket_.string();
     }
     End({static_cast<absl::StatusCode>(status_code_), text});
+  }
+
+  void Abandon(const absl::Status& status) {
+    grpc_call_cancel(call_, nullptr);
+    End(status);
   }
 
   void End(const absl::Status& status) {
@@ -174,7 +181,7 @@ Handle Client::Start(Outgoing outgoing, OnBytes on_bytes, OnEnd on_end) {
   if (!channel_ || channel_->broken) channel_ = std::make_shared<Channel>(socket_);
   const auto call = std::make_shared<PendingCall>(
       *this, std::move(outgoing), PendingCall::Callbacks{std::move(on_bytes), std::move(on_end)});
-  call->Start();
+  call->Start(loop_);
   return Handle([weak = std::weak_ptr(call)] {
     if (const auto pending = weak.lock()) pending->Cancel();
   });

@@ -43,6 +43,17 @@ class Client {
                  });
   }
 
+  // For a program whose loop is not running: runs it until the answer comes.
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> CallAndWait(Unary<Request, Response> method,
+                                       const std::type_identity_t<Request>& request,
+                                       Duration timeout) {
+    std::optional<absl::StatusOr<Response>> answer;
+    const Handle call = Call(method, request, timeout, [&](auto got) { answer = std::move(got); });
+    while (!answer) loop_.RunUntil([&] { return answer.has_value(); }, timeout);
+    return *std::move(answer);
+  }
+
   template <typename Request, typename Response>
   Handle Read(Stream<Request, Response> method, const std::type_identity_t<Request>& request,
               Stream<Request, Response>::Reader reader, OnEnd on_end, const Headers& headers = {}) {

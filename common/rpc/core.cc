@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "common/log.h"
+#include "common/rpc/timers.h"
 
 // gRPC sizes its pools by the host's CPU count: 38 threads a process on a 192-CPU server. These
 // two replace its own definitions, which works because it is linked statically.
@@ -21,10 +22,13 @@ namespace {
 
 [[noreturn]] void RunCompletions(grpc_completion_queue* queue) {
   for (;;) {
-    const grpc_event event =
-        grpc_completion_queue_next(queue, gpr_inf_future(GPR_CLOCK_MONOTONIC), nullptr);
-    const std::unique_ptr<Completion> completion(static_cast<Completion*>(event.tag));
-    (*completion)(event.success != 0);
+    const grpc_event event = grpc_completion_queue_next(
+        queue, gpr_time_from_millis(kTimerPeriod.count(), GPR_TIMESPAN), nullptr);
+    if (event.type == GRPC_OP_COMPLETE) {
+      const std::unique_ptr<Completion> completion(static_cast<Completion*>(event.tag));
+      (*completion)(event.success != 0);
+    }
+    RunDueTimers();
   }
 }
 
@@ -36,7 +40,7 @@ grpc_completion_queue* Queue() {
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     // Whatever matters among gRPC's own complaints also reaches the caller as a status.
     gpr_set_log_function([](gpr_log_func_args* line) { log::Debug("gRPC: {}", line->message); });
-    grpc_init();
+    InitWithoutTimerThreads();
     grpc_completion_queue* created = grpc_completion_queue_create_for_next(nullptr);
     std::thread(RunCompletions, created).detach();
     return created;

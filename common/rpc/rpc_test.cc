@@ -22,11 +22,7 @@ class RpcTest : public testing::Test {
   absl::StatusOr<api::Vnpu> Create(int chip, Duration timeout = kPatience) {
     api::CreateVnpuRequest request;
     request.set_chip(chip);
-    std::optional<absl::StatusOr<api::Vnpu>> result;
-    const Handle call = client.Call(api::Monitor::kCreateVnpu, request, timeout,
-                                    [&](auto answer) { result = std::move(answer); });
-    EXPECT_TRUE(loop.RunUntil([&] { return result.has_value(); }, kPatience));
-    return result.value();
+    return client.CallAndWait(api::Monitor::kCreateVnpu, request, timeout);
   }
 
   void ServeDoubling() {
@@ -79,6 +75,15 @@ TEST_F(RpcTest, SilentServerMeetsTheDeadline) {
                 [&](const auto&, auto reply) { kept = std::move(reply); });
   ASSERT_THAT(server.Listen(socket), IsOk());
   EXPECT_TRUE(absl::IsDeadlineExceeded(Create(1, 20ms).status()));
+}
+
+TEST_F(RpcTest, GrpcKeepsNoTimerThread) {
+  ServeDoubling();
+  ASSERT_THAT(Create(1), IsOk());
+  for (const Path& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    EXPECT_THAT(ReadFile(thread / "comm").value_or(""),
+                testing::Not(testing::ContainsRegex("grpc_global_tim|timer_manager|event_engine")));
+  }
 }
 
 TEST_F(RpcTest, ListenNamesWhatIsWrongWithThePath) {
