@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "common/checkup.h"
 #include "common/metrics.h"
 #include "common/rpc/server.h"
 #include "common/settings/settings.h"
@@ -39,6 +40,22 @@ class Service {
 };
 
 using StartService = absl::StatusOr<std::unique_ptr<Service>> (*)(const ServiceContext&);
+
+struct ServiceEntry {
+  const char* name;
+  StartService start;
+  bool (*enabled)(const Settings&);
+  // May be null.
+  Examine examine = nullptr;
+  // Between a fault and kubelet. The others hear of the fault at the same instant, and give way.
+  bool urgent = false;
+  bool keeps_capabilities = false;
+};
+
+// Where the supervisor leaves every setting, resolved, for the services and the command line.
+inline Path ResolvedSettingsFile(const Settings& settings) {
+  return settings.run_directory.local / "settings.yaml";
+}
 
 // `service` is "supervisor", "monitor", "plugin", "sync", "topology" or "duplicates".
 inline Path SocketOf(const Settings& settings, const std::string& service) {

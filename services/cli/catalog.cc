@@ -8,8 +8,8 @@
 
 namespace npud::cli {
 
-std::span<const supervisor::ServiceEntry> Catalog() {
-  static constexpr auto kServices = std::to_array<supervisor::ServiceEntry>({
+std::span<const ServiceEntry> Catalog() {
+  static constexpr auto kServices = std::to_array<ServiceEntry>({
       {"monitor", monitor::Start, [](const Settings&) { return true; }, monitor::Examine,
        /*urgent=*/true, /*keeps_capabilities=*/true},
       {"sync", sync::Start, [](const Settings& s) { return s.kubernetes.enabled; }, sync::Examine},

@@ -3,11 +3,11 @@
 
 #include <span>
 
-#include "services/supervisor/host.h"
+#include "common/service.h"
 
 namespace npud::cli {
 
 // In the order in which they start.
-std::span<const supervisor::ServiceEntry> Catalog();
+std::span<const ServiceEntry> Catalog();
 
 }  // namespace npud::cli

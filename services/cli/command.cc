@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "common/text.h"
-#include "services/supervisor/host.h"
 
 namespace npud::cli {
 
@@ -31,7 +30,7 @@ settings::Invocation InvocationWith(const Arguments& arguments) {
 absl::StatusOr<Settings> SettingsInForce(const Arguments& arguments) {
   const settings::Invocation invocation = InvocationWith(arguments);
   // A refused edit of the file must not hide the suite that still runs.
-  const Path resolved = supervisor::ResolvedSettingsFile(settings::LoadWhatIsValid(invocation));
+  const Path resolved = ResolvedSettingsFile(settings::LoadWhatIsValid(invocation));
   return Exists(resolved) ? settings::Load({{"-config", resolved}}) : settings::Load(invocation);
 }
 

@@ -1,9 +1,6 @@
 // What the subcommands have in common.
 #pragma once
 
-#include <map>
-#include <optional>
-
 #include "common/rpc/client.h"
 #include "common/service.h"
 #include "common/settings/load.h"
@@ -46,14 +43,7 @@ absl::StatusOr<Response> Ask(const Settings& settings, const std::string& servic
                              const std::type_identity_t<Request>& request) {
   constexpr Duration kPatience = 15s;
   Loop loop;
-  rpc::Client client(loop, SocketOf(settings, service));
-  std::optional<absl::StatusOr<Response>> answer;
-  const Handle call = client.Call(method, request, kPatience, [&](auto result) {
-    answer = std::move(result);
-    loop.Stop();
-  });
-  loop.Run();
-  return *std::move(answer);
+  return rpc::Client(loop, SocketOf(settings, service)).CallAndWait(method, request, kPatience);
 }
 
 }  // namespace npud::cli

@@ -61,7 +61,7 @@ ExitCode Doctor(const Arguments& arguments) {
   const Settings settings =
       SettingsInForce(arguments).value_or(settings::LoadWhatIsValid(invocation));
   log::SetLevel(log::Level::kCritical);
-  for (const supervisor::ServiceEntry& entry : Catalog()) {
+  for (const ServiceEntry& entry : Catalog()) {
     if (entry.examine && entry.enabled(settings))
       std::ranges::move(entry.examine(settings), std::back_inserter(checks));
   }

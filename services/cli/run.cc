@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "common/version.h"
 #include "services/cli/catalog.h"
+#include "services/supervisor/host.h"
 #include "services/supervisor/supervisor.h"
 
 namespace npud::cli {
@@ -66,7 +67,7 @@ ExitCode Run(std::vector<std::string> flags, bool as_upstream) {
   if (!settings.ok()) return Fail(settings.status(), kUsage);
   if (const absl::Status fits = CheckAgainstNode(*settings); !fits.ok()) return Fail(fits, kUsage);
   std::vector<std::string> services;
-  for (const supervisor::ServiceEntry& service : Catalog()) {
+  for (const ServiceEntry& service : Catalog()) {
     if (service.enabled(*settings)) services.emplace_back(service.name);
   }
   StartLog("supervisor", *settings);
@@ -75,7 +76,7 @@ ExitCode Run(std::vector<std::string> flags, bool as_upstream) {
 
 ExitCode Serve(const std::vector<std::string>& words) {
   const auto service =
-      std::ranges::find(Catalog(), words.empty() ? "" : words[0], &supervisor::ServiceEntry::name);
+      std::ranges::find(Catalog(), words.empty() ? "" : words[0], &ServiceEntry::name);
   if (service == Catalog().end()) return Fail(absl::NotFoundError("no such service"), kUsage);
   const absl::StatusOr<Settings> settings = settings::Load({{words.begin() + 1, words.end()}});
   if (!settings.ok()) return Fail(settings.status(), kUsage);

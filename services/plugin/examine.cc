@@ -17,16 +17,10 @@ Check ExamineRegistration(const Settings& settings) {
 Check ExaminePodResources(const Settings& settings) {
   Loop loop;
   rpc::Client kubelet(loop, PodResourcesSocket(settings));
-  Check check;
-  const Handle call = kubelet.Call(
-      v1::PodResourcesLister::kList, {}, 3s, [&](const absl::StatusOr<v1::PodList>& list) {
-        check = list.ok() ? Check{"kubelet", fmt::format("lists {} pods", list->pods_size())}
-                          : Check{"kubelet", MessageOf(list.status()),
-                                  "start kubelet, or set kubelet.root to its --root-dir"};
-        loop.Stop();
-      });
-  loop.Run();
-  return check;
+  const auto list = kubelet.CallAndWait(v1::PodResourcesLister::kList, {}, 3s);
+  if (list.ok()) return {"kubelet", fmt::format("lists {} pods", list->pods_size())};
+  return {"kubelet", MessageOf(list.status()),
+          "start kubelet, or set kubelet.root to its --root-dir"};
 }
 
 Check ExamineManagementNode(const Settings& settings) {

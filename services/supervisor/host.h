@@ -4,21 +4,9 @@
 #include <array>
 #include <csignal>
 
-#include "common/checkup.h"
 #include "common/service.h"
 
 namespace npud::supervisor {
-
-struct ServiceEntry {
-  const char* name;
-  StartService start;
-  bool (*enabled)(const Settings&);
-  // May be null.
-  Examine examine = nullptr;
-  // Between a fault and kubelet. The others hear of the fault at the same instant, and give way.
-  bool urgent = false;
-  bool keeps_capabilities = false;
-};
 
 // The service writes a byte here from its loop, three times in each stallTimeout.
 inline constexpr int kHeartbeatFd = 3;
@@ -27,11 +15,6 @@ inline constexpr int kBeatsPerTimeout = 3;
 inline constexpr int kReloadSignal = SIGUSR1;
 // Blocked from the start of the process until it can handle them.
 inline constexpr std::array kServiceSignals = {SIGTERM, SIGINT, SIGQUIT, SIGHUP, kReloadSignal};
-
-// Where the supervisor leaves every setting, resolved, for the services and the command line.
-inline Path ResolvedSettingsFile(const Settings& settings) {
-  return settings.run_directory.local / "settings.yaml";
-}
 
 // Runs the service until it is told to stop.
 absl::Status Host(const ServiceEntry& service, Settings settings);
