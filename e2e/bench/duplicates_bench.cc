@@ -35,7 +35,7 @@ TEST(Detector, StartEventToFinding) {
   BusyNode node(100);
   Samples samples;
   for (int trial = 0; trial < 100; ++trial) {
-    PauseBetweenTrials();
+    Pause(5ms, 15ms);
     const Instant start = SteadyClock::now();
     node.runtime.Run("lab", trial % 8);
     node.AwaitFindings(1);
@@ -43,7 +43,7 @@ TEST(Detector, StartEventToFinding) {
     node.runtime.Exit("lab");
     node.AwaitFindings(0);
   }
-  Report("Container start event to finding", samples);
+  Report({"Container start event to finding"}, samples);
 }
 
 TEST(Detector, FirstScan) {
@@ -59,10 +59,10 @@ TEST(Detector, FirstScan) {
       node.AwaitFindings(0);
       samples.Add(SecondsSince(start));
     }
-    Report(fmt::format("First scan of {} containers", containers), samples);
+    Report({fmt::format("First scan of {} containers", containers)}, samples);
     const int64_t dirty =
         FieldOf(node.suite.Pids().at("duplicates"), "smaps_rollup", "Private_Dirty");
-    Report(fmt::format("Detector's private dirty memory, {} containers", containers),
+    Report({fmt::format("Detector's private dirty memory, {} containers", containers)},
            static_cast<double>(dirty) / 1024, "MiB");
   }
 }

@@ -2,7 +2,7 @@
 #include <random>
 
 #include "common/text.h"
-#include "e2e/bench/figures.h"
+#include "e2e/bench/contender.h"
 #include "e2e/faults/published.h"
 
 namespace npud::e2e {
@@ -11,7 +11,7 @@ namespace {
 constexpr int kChips = 16;
 constexpr int kEventsEachSecond = 10'000;
 // Unhealthy twice over, and harmless. None of them isolates when it repeats.
-constexpr std::array<uint32_t, 3> kCodes = {kFatal, kNeedsReset, 0x80818200};
+constexpr std::array<uint32_t, 3> kCodes = {kSeparating, kNeedsReset, 0x80818200};
 
 class FaultStorm : public ClusterTest {
  protected:
@@ -30,7 +30,7 @@ class FaultStorm : public ClusterTest {
           suite.driver.Clear(chip, code);
         }
       }
-      TestLoop().RunUntil([] { return false; }, 1ms);
+      Pass(1ms);
     }
     return sent / SecondsSince(start);
   }
@@ -43,16 +43,9 @@ class FaultStorm : public ClusterTest {
     return {names.begin(), names.end()};
   }
 
-  static double DirtyMebibytes(const Suite& suite) {
-    int64_t kibibytes = 0;
-    for (const auto& [name, pid] : suite.Pids())
-      kibibytes += FieldOf(pid, "smaps_rollup", "Private_Dirty");
-    return static_cast<double>(kibibytes) / 1024;
-  }
-
-  static double ApiWrites(Suite& suite) {
+  static double ApiWrites(const Instance& running) {
     double writes = 0;
-    for (const std::string& line : SplitList(suite.npud().Http("/metrics").body, '\n')) {
+    for (const std::string& line : SplitList(running.Http("/metrics").body, '\n')) {
       const auto has = [&](const char* text) { return line.find(text) != std::string::npos; };
       if (line.starts_with("npud_api_requests_total") &&
           (has("create") || has("update") || has("patch"))) {
@@ -67,24 +60,25 @@ class FaultStorm : public ClusterTest {
 };
 
 TEST_F(FaultStorm, LeavesTheRightStateFlatMemoryAndFewWrites) {
-  Suite suite("910b-16", &cluster());
-  suite.Start("driver: {pollPeriod: 5s}");
+  Contender npud({.node = "910b-16"}, /*upstream=*/false);
+  Suite& suite = npud.suite;
+  const Instance& running = npud.Start();
   const Published published{cluster(), suite.node_name()};
   ASSERT_EVENTUALLY(published.Listed("-Unhealthy"), "");
-  const double writes_at_rest = ApiWrites(suite);
+  const double writes_at_rest = ApiWrites(running);
 
   Rage(suite, 5s);
-  const double early_memory = DirtyMebibytes(suite);
-  const double early_writes = ApiWrites(suite);
+  const double early_memory = DirtyMebibytes(npud.Processes());
+  const double early_writes = ApiWrites(running);
   const double rate = Rage(suite, 20s);
   const Instant end = SteadyClock::now();
   ASSERT_EVENTUALLY(suite.kubelet.Unhealthy(), testing::UnorderedElementsAreArray(FaultyChips()));
-  Report("Fault storm: end to a right list at kubelet", SecondsSince(end) * 1e3, "ms");
-  Report("Fault storm: events sent", rate, "/s");
-  Report("Fault storm: private dirty memory after 5 s", early_memory, "MiB");
-  Report("Fault storm: private dirty memory after 25 s", DirtyMebibytes(suite), "MiB");
-  Report("Fault storm: API writes in the first 5 s", early_writes - writes_at_rest, "");
-  Report("Fault storm: API writes in the next 20 s", ApiWrites(suite) - early_writes, "");
+  Report({"Fault storm: end to a right list at kubelet"}, SecondsSince(end) * 1e3, "ms");
+  Report({"Fault storm: events sent"}, rate, "/s");
+  Report({"Fault storm: private dirty memory after 5 s"}, early_memory, "MiB");
+  Report({"Fault storm: private dirty memory after 25 s"}, DirtyMebibytes(npud.Processes()), "MiB");
+  Report({"Fault storm: API writes in the first 5 s"}, early_writes - writes_at_rest, "");
+  Report({"Fault storm: API writes in the next 20 s"}, ApiWrites(running) - early_writes, "");
   ASSERT_EVENTUALLY(SplitList(published.Listed("-Unhealthy")), FaultyChips());
 }
 

@@ -1,80 +1,100 @@
-// Memory and idle CPU of the whole process tree, with all services on.
+// Memory and idle CPU of each plugin in turn, as its own DaemonSet on the real node: with its
+// probes, the real kubelet and containerd, and pods that really run.
 #include <fmt/core.h>
 
-#include <ctime>
-
-#include "e2e/bench/contender.h"
+#include "common/text.h"
+#include "e2e/bench/figures.h"
 #include "e2e/harness/scenario.h"
 #include "e2e/harness/upstream.h"
 
 namespace npud::e2e {
 namespace {
 
-double CpuMilliseconds(pid_t pid) {
-  clockid_t clock{};
-  timespec used{};
-  EXPECT_TRUE(clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0);
-  return static_cast<double>(used.tv_sec) * 1e3 + static_cast<double>(used.tv_nsec) / 1e6;
-}
+constexpr int kPods = 100;
+constexpr const char* kValues = "settings: {allocation: {volcano: true}}";
 
-double Sum(const std::vector<pid_t>& pids, const std::function<double(pid_t)>& measure) {
-  double total = 0;
-  for (const pid_t pid : pids) total += measure(pid);
-  return total;
-}
-
-double Total(const std::vector<pid_t>& pids, const char* file, const char* field) {
-  return Sum(pids, [&](pid_t pid) { return static_cast<double>(FieldOf(pid, file, field)); });
-}
-
-// All in the same minute: they are too idle to disturb each other.
-void Weigh(const std::list<Contender>& contenders, const std::string& load) {
-  std::map<const Contender*, std::vector<pid_t>> trees;
-  for (const Contender& contender : contenders) trees[&contender] = contender.Processes();
-  TestLoop().RunUntil([] { return false; }, 5s);
-  std::map<const Contender*, double> before;
-  for (const auto& [contender, pids] : trees) before[contender] = Sum(pids, CpuMilliseconds);
-  TestLoop().RunUntil([] { return false; }, 1min);
-  for (const Contender& contender : contenders) {
-    const std::vector<pid_t>& pids = trees[&contender];
-    contender.Report("Idle CPU, " + load, Sum(pids, CpuMilliseconds) - before[&contender],
-                     "ms/min");
-    contender.Report("Private dirty memory, " + load,
-                     Total(pids, "smaps_rollup", "Private_Dirty") / 1024, "MiB");
-    contender.Report("PSS, " + load, Total(pids, "smaps_rollup", "Pss") / 1024, "MiB");
-    contender.Report("Threads, " + load, Total(pids, "status", "Threads"), "");
+class Weight : public ClusterTest {
+ protected:
+  // The cluster's processes whose names start so, by their IDs out here.
+  static std::vector<pid_t> Processes(const std::string& name) {
+    const Path ours = read_symlink(cluster().root().parent_path() / "ns/pid");
+    std::vector<pid_t> pids;
+    for (const Path& folder : std::filesystem::directory_iterator("/proc")) {
+      const auto pid = ParseInteger<pid_t>(folder.filename().string());
+      std::error_code gone;
+      if (pid && read_symlink(folder / "ns/pid", gone) == ours &&
+          ReadFile(folder / "comm").value_or("").starts_with(name)) {
+        pids.push_back(*pid);
+      }
+    }
+    return pids;
   }
-}
 
-using Weight = ClusterTest;
+  static void Weigh(const std::string& load, bool upstream) {
+    ASSERT_EVENTUALLY(cluster().Allocatable(), 8);
+    Pass(15s);
+    const std::vector<pid_t> pids = Processes(upstream ? "device-plugin" : "npud");
+    ASSERT_EQ(pids.size(), upstream ? 1 : 6);
+    const double before = CpuMilliseconds(pids);
+    Pass(1min);
+    Report({"Idle CPU, " + load, upstream}, CpuMilliseconds(pids) - before, "ms/min");
+    Report({"Private dirty memory, " + load, upstream}, DirtyMebibytes(pids), "MiB");
+    Report({"PSS, " + load, upstream}, PssMebibytes(pids), "MiB");
+    Report({"Threads, " + load, upstream}, Threads(pids), "");
+  }
+
+  // With npud installed, before and after.
+  void WeighBoth(const std::string& load) {
+    Weigh(load, /*upstream=*/false);
+    if (UpstreamBinary().empty()) return;
+    Check(cluster().OnNode() + Words{"helm", "uninstall", "npud", "-n", "kube-system", "--wait",
+                                     "--cascade", "foreground"});
+    ASSERT_EVENTUALLY(cluster().Allocatable(), 0);
+    InstallUpstream(cluster());
+    Weigh(load, /*upstream=*/true);
+    RemoveUpstream(cluster());
+    cluster().Helm(kValues);
+    cluster().AwaitNpud();
+  }
+
+  static void StartPods() {
+    ASSERT_EVENTUALLY(cluster().Allocatable(), 8);
+    for (int i = 0; i < kPods; ++i) {
+      Pod pod = PodOfUsualSize(fmt::format("pod-{}", i));
+      pod.node = kNodeName;
+      if (i < 8) {
+        pod.chips = 1;
+        pod.annotations[kAscend910] = fmt::format("Ascend910-{}", i);
+      }
+      // In batches, so that each wait is short.
+      if (i % 10 == 9) {
+        cluster().StartPod(pod);
+      } else {
+        cluster().CreatePod(pod.Manifest());
+      }
+    }
+    const std::string running =
+        "/api/v1/namespaces/default/pods?fieldSelector=status.phase=Running";
+    ASSERT_EVENTUALLY(ItemsAt(cluster().Get(running), "items").size(), kPods);
+  }
+};
 
 TEST_F(Weight, EmptyAndWithAHundredPods) {
-  std::list<Contender> contenders = Contender::All();
-  for (Contender& contender : contenders) contender.Start();
-  Weigh(contenders, "no pods");
+  cluster().Install("910b", kValues);
+  WeighBoth("no pods");
+  StartPods();
+  WeighBoth("100 pods");
+  cluster().Reset();
+}
 
-  for (Contender& contender : contenders) {
-    Suite& suite = contender.suite;
-    for (int i = 0; i < 100; ++i) {
-      const Pod pod{.name = fmt::format("{}-{}", suite.node_name(), i),
-                    .chips = i < 8 ? 1 : 0,
-                    .annotations = {{"padding", std::string(3000, 'x')}},  // to about 5 kB a pod
-                    .node = suite.node_name()};
-      cluster().CreatePod(pod.Manifest());
-      suite.kubelet.List(pod.name);
-      if (pod.chips == 0) continue;
-      const StandInKubelet::Ids ids = {fmt::format("Ascend910-{}", i)};
-      ASSERT_THAT(suite.kubelet.Allocate(ids), IsOk());
-      suite.kubelet.Record(pod.name, ids);
-    }
-  }
-  Weigh(contenders, "100 pods");
-
-  for (const Contender& contender : contenders) {
-    const Path stripped = contender.suite.root / "stripped";
-    Check({"strip", "-o", stripped,
-           contender.is_upstream() ? UpstreamBinary() : NpudBinary().string()});
-    contender.Report("Stripped binary", static_cast<double>(file_size(stripped)) / 1e6, "MB");
+TEST_F(Weight, OfTheBinary) {
+  const ScratchDir scratch;
+  for (const bool upstream : {false, true}) {
+    const Path binary = upstream ? Path(UpstreamBinary()) : NpudBinary();
+    if (binary.empty()) continue;
+    Check({"strip", "-o", scratch / "stripped", binary});
+    Report({"Stripped binary", upstream},
+           static_cast<double>(file_size(scratch / "stripped")) / 1e6, "MB");
   }
 }
 

@@ -51,7 +51,7 @@ TEST_F(Monitoring, AFaultFiresItsAlertAndEveryDashboardQueryHasData) {
                     SizeIs(1));
   EXPECT_THAT(Query("ALERTS{alertstate='firing'}"), IsEmpty());
 
-  driver.Raise(0, 0x80E3A201);
+  driver.Raise(0, kSeparating);
   ASSERT_EVENTUALLY(Query("ALERTS{alertname='NpudChipFaulty', alertstate='firing', chip='0'}"),
                     SizeIs(1));
   ASSERT_EVENTUALLY(

@@ -74,7 +74,7 @@ TEST_F(FaultsAndApi, TheCommandsAndTheConfigMapIsolateAndReleaseAlike) {
 
 TEST_F(FaultsAndApi, ThePolicyMapAppliesAndABadEditIsReportedAndChangesNothing) {
   Suite& suite = Prepare();
-  suite.driver.Raise(0, kFatal);
+  suite.driver.Raise(0, kSeparating);
   suite.Start();
   ASSERT_EVENTUALLY(suite.kubelet.Unhealthy(), ElementsAre("Ascend910-0"));
   const auto policy = [](const char* text) {
@@ -96,8 +96,8 @@ TEST_F(FaultsAndApi, WithoutAutoStowingAChipWaitsOnItsLabel) {
   Suite& suite = Prepare();
   suite.Start("faults: {autoStowing: false}");
   for (const int chip : {1, 5}) {
-    suite.driver.Raise(chip, kFatal);
-    suite.driver.Clear(chip, kFatal);
+    suite.driver.Raise(chip, kSeparating);
+    suite.driver.Clear(chip, kSeparating);
   }
   const std::string label = "huawei.com/Ascend910-Recover";
   ASSERT_EVENTUALLY(published().OnNode("labels", label), "1.5");

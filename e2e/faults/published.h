@@ -5,7 +5,6 @@
 
 namespace npud::e2e {
 
-inline constexpr uint32_t kFatal = 0x80E3A201;
 inline constexpr uint32_t kNeedsReset = 0x80C98001;
 inline constexpr uint32_t kTwiceIsolates = 0x80C98000;
 inline constexpr const char* kSystemMaps = "/api/v1/namespaces/kube-system/configmaps";

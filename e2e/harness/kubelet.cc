@@ -8,16 +8,6 @@
 namespace npud::e2e {
 namespace {
 
-template <typename Request, typename Response>
-absl::StatusOr<Response> CallAndWait(rpc::Client& client, rpc::Unary<Request, Response> method,
-                                     const Request& request) {
-  std::optional<absl::StatusOr<Response>> answer;
-  const Handle call =
-      client.Call(method, request, kPatience, [&](auto result) { answer = std::move(result); });
-  TestLoop().RunUntil([&] { return answer.has_value(); }, 2 * kPatience);
-  return std::move(answer).value();
-}
-
 void Require(const absl::Status& status) {
   if (!status.ok()) throw std::runtime_error(MessageOf(status));
 }
@@ -92,8 +82,9 @@ StandInKubelet::Ids StandInKubelet::With(std::string_view health,
 }
 
 absl::Status StandInKubelet::AskOptions() {
-  return CallAndWait(*plugins_.at(kAscend910).client,
-                     v1beta1::DevicePlugin::kGetDevicePluginOptions, v1beta1::Empty())
+  return plugins_.at(kAscend910)
+      .client
+      ->CallAndWait(v1beta1::DevicePlugin::kGetDevicePluginOptions, v1beta1::Empty(), kPatience)
       .status();
 }
 
@@ -106,8 +97,8 @@ absl::StatusOr<StandInKubelet::Ids> StandInKubelet::Prefer(const Ids& available,
   container.mutable_must_include_ids()->Assign(required.begin(), required.end());
   container.set_size(size);
   ASSIGN_OR_RETURN(const auto answer,
-                   CallAndWait(*plugins_.at(resource).client,
-                               v1beta1::DevicePlugin::kGetPreferredAllocation, request));
+                   plugins_.at(resource).client->CallAndWait(
+                       v1beta1::DevicePlugin::kGetPreferredAllocation, request, kPatience));
   return Ids(answer.containers(0).ids().begin(), answer.containers(0).ids().end());
 }
 
@@ -115,8 +106,8 @@ absl::StatusOr<v1beta1::ContainerSetup> StandInKubelet::Allocate(const Ids& ids,
                                                                  const std::string& resource) {
   v1beta1::AllocateRequest request;
   request.add_containers()->mutable_ids()->Assign(ids.begin(), ids.end());
-  ASSIGN_OR_RETURN(auto answer, CallAndWait(*plugins_.at(resource).client,
-                                            v1beta1::DevicePlugin::kAllocate, request));
+  ASSIGN_OR_RETURN(auto answer, plugins_.at(resource).client->CallAndWait(
+                                    v1beta1::DevicePlugin::kAllocate, request, kPatience));
   return std::move(*answer.mutable_containers(0));
 }
 

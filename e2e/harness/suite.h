@@ -2,7 +2,7 @@
 //
 //   Suite suite("910b");
 //   suite.Start("allocation: {shareCount: 2}");
-//   suite.driver.Raise(3, 0x80E3A201);
+//   suite.driver.Raise(3, kSeparating);
 //   ASSERT_EVENTUALLY(suite.kubelet.Unhealthy(), ElementsAre("Ascend910-3"));
 #pragma once
 
@@ -15,6 +15,9 @@
 namespace npud::e2e {
 
 class Cluster;
+
+// A fault whose level is SeparateNPU.
+inline constexpr uint32_t kSeparating = 0x80E3A201;
 
 // In the test's runfiles.
 Path NpudBinary();

@@ -11,11 +11,15 @@ Loop& TestLoop() {
   return *loop;
 }
 
+void Pass(Duration time) {
+  TestLoop().RunUntil([] { return false; }, time);
+}
+
 bool WaitUntil(const std::function<bool()>& done, Duration timeout) {
   const Instant deadline = SteadyClock::now() + timeout;
   for (Backoff pause(2ms, 250ms); !done();) {
     if (SteadyClock::now() >= deadline) return false;
-    TestLoop().RunUntil([] { return false; }, pause.Next());
+    Pass(pause.Next());
   }
   return true;
 }

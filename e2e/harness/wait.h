@@ -10,6 +10,9 @@ inline constexpr Duration kPatience = 90s;
 
 Loop& TestLoop();
 
+// Lets time pass, where that is the point: a random phase, or a window to count in.
+void Pass(Duration time);
+
 // Checks `done` again and again, less often as time passes. False if the time ran out.
 bool WaitUntil(const std::function<bool()>& done, Duration timeout = kPatience);
 

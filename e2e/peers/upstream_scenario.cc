@@ -1,8 +1,6 @@
 // From Huawei's plugin to npud and back, on the real kubelet.
 #include <fmt/core.h>
 
-#include <csignal>
-
 #include "e2e/harness/scenario.h"
 #include "e2e/harness/upstream.h"
 
@@ -15,16 +13,6 @@ constexpr uint32_t kIsolatingWhenRepeated = 0x80C98000;
 
 class Migration : public ClusterTest {
  protected:
-  void StartUpstream() {
-    upstream = std::make_unique<Process>(
-        UpstreamCommand(cluster(), cluster().root(), kNodeName, /*volcano=*/true), "/dev/stderr");
-  }
-
-  void StopUpstream() const {
-    upstream->Signal(SIGTERM);
-    upstream->Wait();
-  }
-
   static std::string DeviceInfo(const std::string& key) {
     return TextAt(
         cluster().Get("/api/v1/namespaces/kube-system/configmaps/mindx-dl-deviceinfo-one-node"),
@@ -50,7 +38,6 @@ class Migration : public ClusterTest {
     running.push_back(chip);
   }
 
-  std::unique_ptr<Process> upstream;
   std::vector<int> running;
 };
 
@@ -58,7 +45,7 @@ TEST_F(Migration, FromUpstreamAndBackUnderRunningPods) {
   SKIP_IF_MISSING(UpstreamBinary().empty() ? "$UPSTREAM_PLUGIN is not set" : "");
   cluster().Reset();
   sim::Simulator driver = cluster().InstallDriver("910b");
-  StartUpstream();
+  InstallUpstream(cluster());
   ASSERT_EVENTUALLY(DeviceInfo("DeviceInfoCfg"), HasSubstr("Ascend910-7"));
   for (int repeat = 0; repeat < 2; ++repeat) {
     driver.Raise(1, kIsolatingWhenRepeated);
@@ -81,7 +68,7 @@ TEST_F(Migration, FromUpstreamAndBackUnderRunningPods) {
                           ContainsRegex("Ascend910-6 +held .*default/on-6")));
   EXPECT_FALSE(Exists(cluster().root() / "var/lib/npud"));
 
-  StopUpstream();
+  RemoveUpstream(cluster());
   const std::string shadow = cluster().NpudPod();
   cluster().Helm("settings: {allocation: {volcano: true}}");
   ASSERT_EVENTUALLY(cluster().NpudPod(), AllOf(Ne(shadow), Ne("")));
@@ -100,7 +87,7 @@ TEST_F(Migration, FromUpstreamAndBackUnderRunningPods) {
   Check(cluster().OnNode() + Words{"helm", "uninstall", "npud", "-n", "kube-system", "--wait",
                                    "--cascade", "foreground"});
   const std::string ours = DeviceInfo("Description");
-  StartUpstream();
+  InstallUpstream(cluster());
   ASSERT_EVENTUALLY(DeviceInfo("Description"), Ne(ours));
   EXPECT_EQ(DeviceInfo("ManuallySeparateNPU"), "Ascend910-1,Ascend910-3");
   ASSERT_EVENTUALLY(DeviceInfo("DeviceInfoCfg"),
@@ -110,7 +97,7 @@ TEST_F(Migration, FromUpstreamAndBackUnderRunningPods) {
   for (const int chip : running)
     EXPECT_THAT(cluster().ChipNodesIn(fmt::format("on-{}", chip)),
                 ElementsAre(fmt::format("davinci{}", chip)));
-  StopUpstream();
+  RemoveUpstream(cluster());
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ class RealVolcano : public ClusterTest {
 TEST_F(RealVolcano, SchedulesJobsAndSteersRoundAFaultyChip) {
   SKIP_IF_MISSING(Variable("VOLCANO_SCHEDULER").empty() ? "$VOLCANO_SCHEDULER is not set" : "");
   sim::Simulator driver = cluster().Install("910b", "settings: {allocation: {volcano: true}}");
-  driver.Raise(1, 0x80E3A201);
+  driver.Raise(1, kSeparating);
   ASSERT_EVENTUALLY(cluster().Allocatable(), 7);
 
   cluster().Kubectl({"create", "-f", Variable("VOLCANO_CRDS")});
@@ -77,7 +77,7 @@ TEST_F(RealVolcano, SchedulesJobsAndSteersRoundAFaultyChip) {
 
   EXPECT_THAT(RunJob("first", 2), ElementsAre("davinci0", "davinci2"));
   EXPECT_THAT(RunJob("second", 4), ElementsAre("davinci3", "davinci4", "davinci5", "davinci6"));
-  driver.Clear(1, 0x80E3A201);
+  driver.Clear(1, kSeparating);
   EXPECT_THAT(RunJob("third", 2), ElementsAre("davinci1", "davinci7"));
 }
 

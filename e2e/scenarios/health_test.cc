@@ -13,7 +13,6 @@ namespace {
 
 using namespace testing;
 
-constexpr uint32_t kSeparating = 0x80E3A201;
 // Twice within a day isolates the chip until an operator releases it.
 constexpr uint32_t kIsolatingWhenRepeated = 0x80C98000;
 
@@ -220,8 +219,7 @@ TEST(Kubelet, FiftyRestartsAtRandomMomentsLeaveOneRegistrationAndNoGrowth) {
   for (int restart = 0; restart < 50; ++restart) {
     suite.kubelet.Stop();
     suite.kubelet.Start();
-    TestLoop().RunUntil([] { return false; },
-                        RandomDuration(0ms, 8ms));  // some in mid-registration
+    Pass(RandomDuration(0ms, 8ms));  // some in mid-registration
   }
   ASSERT_EVENTUALLY(suite.kubelet.Healthy(), SizeIs(8));
   ASSERT_EVENTUALLY(suite.kubelet.Admit("train", 1), IsOk());

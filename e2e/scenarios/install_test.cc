@@ -10,8 +10,6 @@ namespace {
 
 using namespace testing;
 
-constexpr uint32_t kSeparating = 0x80E3A201;
-
 using Installed = ClusterTest;
 
 TEST_F(Installed, APodGetsItsChipsAndAChipIsWithdrawnAndComesBack) {

@@ -9,7 +9,6 @@ namespace {
 
 using namespace testing;
 
-constexpr uint32_t kSeparating = 0x80E3A201;
 constexpr const char* kAscend310P = "huawei.com/Ascend310P";
 constexpr const char* kCores = "huawei.com/npu-core";
 

@@ -231,7 +231,7 @@ TEST(CommandLine, StatusSaysWhatIsWrongAndWhoHasTheChip) {
   suite.Start();
   EXPECT_EQ(suite.Cli({"status"}).status, 0);
   ASSERT_THAT(suite.kubelet.Admit("train", 1), IsOk());
-  suite.driver.Raise(0, 0x80E3A201);
+  suite.driver.Raise(0, kSeparating);
   ASSERT_EVENTUALLY(
       suite.Cli({"status"}).output,
       ContainsRegex(

@@ -71,7 +71,7 @@ TEST_F(VolcanoMode, EachContainerGetsItsPartAndBadAnnotationsAreRefused) {
   EXPECT_EQ(AnnotationOf(cluster().GetPod("mixed"), "huawei.com/kltDev"), chips);
   EXPECT_EQ(AnnotationOf(cluster().GetPod("mixed"), "predicate-time"), kServed);
 
-  driver.Raise(0, 0x80E3A201);
+  driver.Raise(0, kSeparating);
   ASSERT_EVENTUALLY(cluster().Allocatable(), 7);
   EXPECT_THAT(Rejection(Scheduled("thief", {4})),
               HasSubstr("Ascend910-4 is held by pod default/mixed"));
@@ -98,7 +98,7 @@ TEST_F(VolcanoMode, EachContainerGetsItsPartAndBadAnnotationsAreRefused) {
   EXPECT_THAT(Rejection(Scheduled("too-early", {7})), HasSubstr("held by pod default/init-only"));
 
   cluster().DeletePods();
-  driver.Clear(0, 0x80E3A201);
+  driver.Clear(0, kSeparating);
   ASSERT_EVENTUALLY(cluster().Allocatable(), 8);
   cluster().StartPod({.name = "whole-node", .chips = 8, .node = kNodeName});
   EXPECT_THAT(cluster().ChipNodesIn("whole-node"), SizeIs(8));
@@ -160,7 +160,7 @@ TEST_F(VolcanoMode, TwoHundredPodsInShuffledBurstsGetTheirOwnChipsWhileServicesA
     Process creation(
         cluster().OnNode() + Words{"kubectl", "create", "--validate=false", "-f", file},
         "/dev/null");
-    TestLoop().RunUntil([] { return false; }, Duration(random() % 300));
+    Pass(Duration(random() % 300));
     cluster().KillService(random() % 2 == 0 ? "plugin" : "sync");
     ASSERT_EQ(creation.Wait(), 0);
 
@@ -241,9 +241,9 @@ TEST_F(VolcanoModeStaged, AnOverruledPreferenceIsMappedDurablyAndHealthFollowsTh
   suite->Crash();
   suite->Start("allocation: {volcano: true}");
 
-  suite->driver.Raise(4, 0x80E3A201);
+  suite->driver.Raise(4, kSeparating);
   ASSERT_EVENTUALLY(suite->kubelet.Unhealthy(), ElementsAre("Ascend910-1"));
-  suite->driver.Clear(4, 0x80E3A201);
+  suite->driver.Clear(4, kSeparating);
   ASSERT_EVENTUALLY(suite->kubelet.Unhealthy(), IsEmpty());
   EXPECT_THAT(suite->kubelet.Admit(Create("thief", {4}), 1),
               FailsWith("Ascend910-4 is held by pod default/" + pod));

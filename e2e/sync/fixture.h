@@ -10,7 +10,6 @@ namespace npud::e2e {
 inline constexpr const char* kSystemMaps = "/api/v1/namespaces/kube-system/configmaps";
 inline constexpr const char* kJobMaps = "/api/v1/namespaces/default/configmaps";
 inline constexpr const char* kPods = "/api/v1/namespaces/default/pods";
-inline constexpr uint32_t kSeparating = 0x80E3A201;
 
 class Sync : public ClusterTest {
  protected:
