@@ -10,6 +10,8 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
+constexpr uint32_t kNeedsReset = 0x80A18008;
+
 Words Findings(const Suite& suite) {
   const Json status = suite.Status();
   Words findings;
@@ -71,7 +73,6 @@ TEST(Duplicates, AChipHeldFromOutsideIsWithheldIfAsked) {
 }
 
 TEST(Duplicates, AHolderFromOutsideBlocksAReset) {
-  constexpr uint32_t kNeedsReset = 0x80A18008;
   Suite suite("310p");
   StandInContainerd containerd(suite.root / "run/containerd/containerd.sock");
   containerd.Run("lab", 1);
@@ -84,6 +85,26 @@ TEST(Duplicates, AHolderFromOutsideBlocksAReset) {
   EXPECT_EQ(suite.driver.Inspect(1).resets, 0);
   containerd.Exit("lab");
   ASSERT_EVENTUALLY(suite.driver.Inspect(1).resets, Eq(1));
+}
+
+TEST(Duplicates, ARuntimeThatCannotBeReadBlocksEveryReset) {
+  Suite suite("310p");
+  StandInContainerd containerd(suite.root / "run/containerd/containerd.sock");
+  suite.Start("faults: {hotReset: 0, resetSettleTime: 10ms}");
+  ASSERT_EVENTUALLY(suite.Metric(R"(npud_runtime_up{socket="/run/containerd/containerd.sock"})"),
+                    Eq(1));
+  containerd.Stop();
+  ASSERT_EVENTUALLY(ToJson(suite.Status()), HasSubstr("no chip is reset until it can be read"));
+  containerd.Run("unseen", 1);
+  suite.driver.Raise(1, kNeedsReset);
+  suite.driver.Raise(2, kNeedsReset);
+  ASSERT_EVENTUALLY(suite.kubelet.Unhealthy("huawei.com/Ascend310P").size(), Eq(2));
+  const uint64_t calls = suite.driver.calls();
+  ASSERT_EVENTUALLY(suite.driver.calls(), testing::Gt(calls + 200));  // Several polls.
+  EXPECT_EQ(suite.driver.Inspect(2).resets, 0);
+  containerd.Start();
+  ASSERT_EVENTUALLY(suite.driver.Inspect(2).resets, Eq(1));
+  EXPECT_EQ(suite.driver.Inspect(1).resets, 0);
 }
 
 }  // namespace

@@ -27,8 +27,8 @@ constexpr Gauge kPrivileged{"npud_privileged_containers", "Containers that can r
 constexpr Gauge kRuntimeUp{"npud_runtime_up", "1 while a container runtime can be watched."};
 
 constexpr Duration kSearchPeriod = 10s;
-// For this many searches a runtime may be only restarting, while its containers run on. After that
-// it is taken for gone, as a socket that was left behind would otherwise be waited for for ever.
+// For this many searches a runtime without a socket may be only restarting, while its containers
+// run on. After that it is taken for gone.
 constexpr int kPatience = 7;
 
 std::optional<DeviceId> IdOfNode(const Path& path) {
@@ -95,7 +95,13 @@ class Duplicates : public Service {
     std::vector<std::string> missing;
     for (const Candidate& one : candidates_) {
       const absl::Status status = one.tracker ? one.tracker->status() : one.unusable;
-      if (!status.ok()) return fmt::format("cannot watch {}: {}", one.name(), status);
+      if (!status.ok()) {
+        const bool holds_resets = one.tracker && settings_.faults.hot_reset != HotReset::kNone;
+        return fmt::format("cannot watch {}: {}{}", one.name(), status,
+                           holds_resets
+                               ? "; no chip is reset until it can be read, or its socket is removed"
+                               : "");
+      }
       if (!one.tracker) missing.push_back(one.name());
     }
     if (missing.size() < candidates_.size()) return "";
@@ -117,8 +123,7 @@ class Duplicates : public Service {
     }
     for (const Candidate& one : candidates_) {
       if (!one.tracker) continue;
-      scrape.Set(kRuntimeUp, {{"socket", one.name()}},
-                 one.tracker->scanned() && one.tracker->status().ok() ? 1 : 0);
+      scrape.Set(kRuntimeUp, {{"socket", one.name()}}, one.tracker->up() ? 1 : 0);
     }
   }
 
@@ -164,12 +169,14 @@ class Duplicates : public Service {
     knows_holdings_ |= holdings_.live();
     if (node_.devices.empty() || !knows_holdings_) return;
     bool incomplete = false;
+    bool starting = false;
     std::set<std::string_view> seen;
     std::vector<const Container*> containers;
     for (const Candidate& one : candidates_) {
       if (!one.tracker) continue;
       if (!one.tracker->scanned() && one.tracker->status().ok() && !published_) return;
-      incomplete |= !one.tracker->scanned() && searches_ < kPatience;
+      incomplete |= !one.tracker->up();
+      starting |= !one.tracker->scanned() && searches_ < kPatience;
       for (const auto& [key, container] : one.tracker->containers()) {
         if (container && seen.insert(container->identity.id()).second) {
           containers.push_back(container.get());
@@ -178,6 +185,7 @@ class Duplicates : public Service {
     }
     api::Findings findings = Judge(containers, node_, holdings_.latest(), settings_);
     findings.set_incomplete(incomplete);
+    findings.set_starting(starting);
     published_ = true;
     if (publisher_.Publish(findings)) LogChanges(findings);
     findings_ = std::move(findings);

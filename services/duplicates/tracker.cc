@@ -51,6 +51,7 @@ void Tracker::Work() {
       EndScan();
     } else if (const auto forgotten = containers_.extract(step.key)) {
       changed_ |= forgotten.mapped() != nullptr;
+      changed_ |= unreadable_.erase(step.key) > 0;
     }
   }
   // Once for a whole scan, which keeps its cost linear.
@@ -76,11 +77,12 @@ void Tracker::OnInspected(const std::string& key,
     const bool matters = container->has_value() && (*container)->MayReachChips();
     changed_ |= matters;
     containers_[key] = matters ? std::make_unique<Container>(**std::move(container)) : nullptr;
-    unreadable_ = absl::OkStatus();
+    changed_ |= unreadable_.erase(key) > 0;
   } else if (absl::IsDataLoss(container.status())) {
     // One container that cannot be read must not hide the others.
-    unreadable_ = WithContext("container " + key, container.status());
-    log::Warning("cannot read all of {}: {}", name_, unreadable_);
+    unreadable_[key] = WithContext("container " + key, container.status());
+    log::Warning("cannot read all of {}: {}", name_, unreadable_[key]);
+    changed_ = true;
     containers_[key] = nullptr;
   } else if (!absl::IsNotFound(container.status())) {
     Fail(container.status());

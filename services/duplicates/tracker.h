@@ -26,7 +26,11 @@ class Tracker {
   // Whether a scan has ever been completed.
   bool scanned() const { return scanned_; }
   // Why containers() may be wrong.
-  const absl::Status& status() const { return status_.ok() ? unreadable_ : status_; }
+  const absl::Status& status() const {
+    return status_.ok() && !unreadable_.empty() ? unreadable_.begin()->second : status_;
+  }
+  // Whether containers() is whole and current.
+  bool up() const { return scanned_ && status().ok(); }
 
  private:
   struct Step {
@@ -53,7 +57,7 @@ class Tracker {
   bool scanned_ = false;
   bool changed_ = false;
   absl::Status status_;
-  absl::Status unreadable_;
+  std::map<std::string, absl::Status> unreadable_;  // By key.
   Backoff backoff_{100ms, 5s};
   Duration scan_pause_{};
   std::optional<Handle> subscription_;

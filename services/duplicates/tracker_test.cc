@@ -85,7 +85,11 @@ TEST_F(Tracking, AContainerThatIsGoneOrUnreadableHidesNoOther) {
   AnswerInspect(absl::DataLossError("no spec"));
   EXPECT_TRUE(tracker.scanned());
   EXPECT_NE(tracker.containers().at("c"), nullptr);
-  EXPECT_THAT(tracker.status(), FailsWith("container a: no spec"));
+  runtime->listener.on_change("d", true);
+  AnswerInspect();
+  EXPECT_THAT(tracker.status(), FailsWith("container a: no spec")) << "for as long as it runs";
+  runtime->listener.on_change("a", false);
+  EXPECT_TRUE(tracker.up());
 }
 
 }  // namespace

@@ -217,7 +217,7 @@ Events FindingEvents(const View& view, const api::Findings& findings, int64_t no
                            return other.kind() == finding.kind() && other.chip() == finding.chip();
                          });
     if (goes_on) continue;
-    if (findings.incomplete()) {
+    if (findings.starting()) {
       *announced.add_findings() = finding;
     } else {
       AddFindingEvents(view, finding, /*cleared=*/true, now_millis, events);

@@ -69,9 +69,9 @@ TEST_F(Events, AFindingClearsOnlyWhenItsRuntimeWasRead) {
   EXPECT_THAT(announce(), ElementsAre("n NPUMountedTwice x1", "train NPUMountedTwice x1"));
   EXPECT_THAT(announce(), IsEmpty());
   findings.clear_findings();
-  findings.set_incomplete(true);
+  findings.set_starting(true);
   EXPECT_THAT(announce(), IsEmpty());
-  findings.set_incomplete(false);
+  findings.set_starting(false);
   EXPECT_THAT(announce(), ElementsAre("n NPUFindingCleared x1", "train NPUFindingCleared x1"));
 }
 
