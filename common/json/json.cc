@@ -3,45 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/json/parser.hpp>
 #include <boost/json/serialize.hpp>
 #include <utility>
 
+#include "common/utf8.h"
+
 namespace npud {
 namespace {
 
+constexpr size_t kDeepest = 100;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
-// The length of the well-formed UTF-8 sequence at the start of `text`, or 0.
-size_t CharacterLength(std::string_view text) {
-  struct Form {
-    uint8_t first_low, first_high, second_low, second_high;
-    size_t length;
-  };
-  static constexpr std::array<Form, 8> kForms = {{{0xC2, 0xDF, 0x80, 0xBF, 2},
-                                                  {0xE0, 0xE0, 0xA0, 0xBF, 3},
-                                                  {0xE1, 0xEC, 0x80, 0xBF, 3},
-                                                  {0xED, 0xED, 0x80, 0x9F, 3},
-                                                  {0xEE, 0xEF, 0x80, 0xBF, 3},
-                                                  {0xF0, 0xF0, 0x90, 0xBF, 4},
-                                                  {0xF1, 0xF3, 0x80, 0xBF, 4},
-                                                  {0xF4, 0xF4, 0x80, 0x8F, 4}}};
-  const auto between = [text](size_t index, uint8_t low, uint8_t high) {
-    return index < text.size() && static_cast<uint8_t>(text[index]) >= low &&
-           static_cast<uint8_t>(text[index]) <= high;
-  };
-  if (between(0, 0, 0x7F)) return 1;
-  for (const Form& form : kForms) {
-    if (between(0, form.first_low, form.first_high) &&
-        between(1, form.second_low, form.second_high) &&
-        (form.length < 3 || between(2, 0x80, 0xBF)) &&
-        (form.length < 4 || between(3, 0x80, 0xBF))) {
-      return form.length;
-    }
-  }
-  return 0;
-}
 
 void AppendCharacter(std::string_view character, std::string& out) {
   constexpr std::string_view kNamed = "\"\\\n\r\t\b\f";
@@ -103,14 +75,20 @@ void Append(const Json& value, std::string& out) {
 
 absl::StatusOr<Json> ParseJson(std::string_view text) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    return absl::InvalidArgumentError("it is saved as UTF-16, and JSON must be UTF-8");
+  }
   boost::json::parse_options options;
-  options.max_depth = 100;
+  options.max_depth = kDeepest;
   boost::json::error_code error;
   boost::json::parser parser({}, options);
   const std::string_view read = text.substr(0, parser.write(text, error));
   if (!error) return parser.release();
-  return absl::InvalidArgumentError(fmt::format(
-      "line {} is not valid JSON: {}", std::ranges::count(read, '\n') + 1, error.message()));
+  const auto line = std::ranges::count(read, '\n') + 1;
+  return absl::InvalidArgumentError(
+      error == boost::json::error::too_deep
+          ? fmt::format("line {} is nested deeper than the limit of {} levels", line, kDeepest)
+          : fmt::format("line {} is not valid JSON: {}", line, error.message()));
 }
 
 std::string ToJson(const Json& value) {

@@ -20,9 +20,14 @@ TEST(Json, AnErrorNamesTheLine) {
   EXPECT_THAT(ParseJson("{}\n{}"), FailsWith("line 2"));
 }
 
+TEST(Json, SaysSoIfAFileIsUtf16) {
+  EXPECT_THAT(ParseJson(std::string_view("\xFF\xFE{\0}\0", 6)), FailsWith("saved as UTF-16"));
+}
+
 TEST(Json, RefusesDeepNesting) {
   EXPECT_THAT(ParseJson(std::string(100, '[') + std::string(100, ']')), IsOk());
-  EXPECT_THAT(ParseJson(std::string(101, '[') + std::string(101, ']')), FailsWith("too deep"));
+  EXPECT_THAT(ParseJson(std::string(101, '[') + std::string(101, ']')),
+              FailsWith("limit of 100 levels"));
 }
 
 TEST(Json, EscapesAsGoDoes) {

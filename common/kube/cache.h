@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <map>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,17 +16,12 @@ class Cache {
  public:
   struct Options {
     Scope scope;
-    // Cuts an object down before it is stored, or returns null to leave it out.
+    // Cuts an object down before it is stored.
     std::function<Json(const Json&)> trim;
-    // Fields that Find can search by.
-    std::map<std::string, std::function<std::string(const Json&)>> indexes;
-    // If not zero, lists again about this often, in case the watch missed something.
-    Duration resync{};
     // Lists again after any broken watch, although resuming it loses nothing.
     bool list_after_errors = false;
     // Each watch lasts between this and twice as long, so that nodes do not renew in step.
     Duration watch_length = 10min;
-    int page_size = 500;
   };
 
   // `on_change` is called after the objects or status() changed. It must not destroy the cache.
@@ -39,14 +33,11 @@ class Cache {
   bool synced() const { return synced_; }
   // Why the copy may be out of date.
   const absl::Status& status() const { return status_; }
-  const Scope& scope() const { return options_.scope; }
 
-  // The pointers last until the loop runs again.
-  const Json* Get(const std::string& ns, const std::string& name) const;
-  // For a scope that names one object.
-  const Json* Get() const { return Get(scope().ns, scope().name); }
+  // The pointers last until the loop runs again. Get is for a scope that names one object, and
+  // gives null if there is none.
+  const Json* Get() const { return objects_.empty() ? nullptr : &objects_.begin()->second; }
   std::vector<const Json*> All() const;
-  std::vector<const Json*> Find(const std::string& index, const std::string& value) const;
 
   // Both list again now, and call `on_change` with the outcome. Resync takes what the server has
   // cached; Refresh insists on the newest state, which costs the server more.
@@ -59,12 +50,10 @@ class Cache {
   void List(const Client::Page& page);
   void OnPage(const absl::StatusOr<Json>& page);
   void Watch();
-  void OnEvent(std::string_view type, const Json& object);
+  void OnEvent(const WatchEvent& event);
   void OnWatchEnd(const absl::Status& status);
   void RetryLater(const absl::Status& status, void (Cache::*step)());
   Json Trim(const Json& object) const;
-  // A null object removes the key. Returns whether anything changed.
-  bool Store(const Key& key, Json object);
 
   Loop& loop_;
   Client& client_;
@@ -72,15 +61,13 @@ class Cache {
   Task on_change_;
 
   std::map<Key, Json> objects_;
-  std::map<std::pair<std::string, std::string>, std::set<Key>> index_;  // By name and value.
-  std::map<Key, Json> listed_;                                          // The pages so far.
+  std::map<Key, Json> listed_;  // The pages so far.
   std::string version_;
   bool synced_ = false;
   absl::Status status_;
   Instant watch_started_;
   Backoff backoff_ = ApiBackoff();
   Handle step_;
-  Handle resync_;
 };
 
 }  // namespace npud::kube

@@ -10,18 +10,26 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 
 #include "common/kube/http.h"
 #include "common/kube/object.h"
-#include "common/kube/rest_mapper.h"
 #include "common/loop.h"
 
 namespace npud::kube {
 
 // The object in a response, or the error that it stands for.
 absl::StatusOr<Json> ObjectFrom(const absl::StatusOr<HttpResponse>& response);
+
+struct WatchEvent {
+  enum class Type { kPresent, kGone, kBookmark };
+
+  Type type;
+  Json object;  // Always has a version.
+};
+
+// One line of a watch, or the error that it stands for.
+absl::StatusOr<WatchEvent> ParseWatchEvent(std::string_view line);
 
 class Client {
  public:
@@ -40,13 +48,11 @@ class Client {
     // can answer; it then sends everything at once.
     std::string not_older_than;
     std::string continue_from;
-    int size = 500;
   };
 
   struct WatchCallbacks {
     Task on_open;
-    // `type` is ADDED, MODIFIED, DELETED or BOOKMARK.
-    std::function<void(std::string_view type, Json object)> on_event;
+    std::function<void(const WatchEvent&)> on_event;
     // With no error when the server ended it.
     std::function<void(absl::Status)> on_end;
   };
@@ -67,24 +73,14 @@ class Client {
   Handle Patch(const Ref& ref, Json patch, Reply reply);
   Handle PatchStatus(const Ref& ref, Json patch, Reply reply);
 
-  bool dry_run() const { return options_.dry_run; }
-
  private:
-  struct Call;
-
   Handle Write(std::string_view verb, const Ref& ref, HttpRequest request, Json object,
                Reply reply);
-  // The request's target is relative to the kind's collection.
-  Handle Start(std::string_view verb, Kind kind, const std::string& ns, HttpRequest request,
-               Reply reply);
-  void Advance(Call& call);
-  void Discover(Call& call);
-  void Send(Call& call, std::string_view verb, HttpRequest request, Reply reply);
+  Handle Send(std::string_view verb, HttpRequest request, Reply reply);
 
   Loop& loop_;
   HttpClient http_;
   Options options_;
-  RestMapper mapper_;
   Instant quiet_until_;
 };
 

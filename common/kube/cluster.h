@@ -5,7 +5,6 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "common/kube/cache.h"
 #include "common/kube/client.h"
@@ -19,21 +18,15 @@ class Cluster {
   struct Options {
     Client::Options client;
     EventRecorder::Options events;
-    // Get asks the server for these, whatever is being watched.
-    std::vector<Kind> uncached = {kSecret};
   };
 
   // Sends nothing yet, so it succeeds while the server is down.
   static absl::StatusOr<std::unique_ptr<Cluster>> Connect(Loop& loop, const Endpoint& endpoint,
                                                           Options options);
 
-  // The watch lasts as long as the cache is held, which must not be longer than the cluster.
-  std::shared_ptr<Cache> Watch(Cache::Options options, Task on_change);
+  // The watch lasts as long as the cache, which must not outlive the cluster.
+  std::unique_ptr<Cache> Watch(Cache::Options options, Task on_change);
 
-  // The object as a current cache holds it, and otherwise from the server.
-  Handle Get(const Ref& ref, Client::Reply reply);
-
-  // For writes, and for reads that must not be stale.
   Client& client() { return client_; }
   EventRecorder& events() { return events_; }
 
@@ -43,8 +36,6 @@ class Cluster {
   Loop& loop_;
   Client client_;
   EventRecorder events_;
-  std::vector<Kind> uncached_;
-  std::vector<std::weak_ptr<Cache>> caches_;
 };
 
 }  // namespace npud::kube

@@ -12,9 +12,9 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-Json Pod(const std::string& name, const std::string& version, const std::string& job = "") {
-  return {{"metadata", {{"namespace", "ns"}, {"name", name}, {"resourceVersion", version}}},
-          {"job", job}};
+Json Pod(const std::string& name, const std::string& version) {
+  return JsonObject{
+      {"metadata", {{"namespace", "ns"}, {"name", name}, {"resourceVersion", version}}}};
 }
 
 Json List(JsonArray items, const std::string& version, const std::string& next = "") {
@@ -58,6 +58,14 @@ class Api : public testing::Test {
     return watch;
   }
 
+  // Each as "NAME VERSION".
+  std::vector<std::string> Cached() const {
+    std::vector<std::string> all;
+    for (const Json* object : cache->All())
+      all.push_back(NameOf(*object) + " " + VersionOf(*object));
+    return all;
+  }
+
   void Record(const std::string& subject, int64_t millis = 1000) {
     cluster->events().Record({.about = NodeRef("node"),
                               .name = subject + "." + std::to_string(millis),
@@ -76,7 +84,7 @@ class Api : public testing::Test {
   Loop loop;
   ScriptedServer server{loop};
   std::unique_ptr<Cluster> cluster;
-  std::shared_ptr<Cache> cache;
+  std::unique_ptr<Cache> cache;
   std::optional<absl::StatusOr<Json>> result;
   Handle call;
 };
@@ -97,6 +105,11 @@ TEST(Errors, AreTypedByCodeAndReasonAndNeverByText) {
   EXPECT_EQ(code(200, "text"), kDataLoss);
 }
 
+TEST(Errors, QuoteAPageInAnotherEncodingAsValidText) {
+  EXPECT_EQ(ObjectFrom(HttpResponse{.code = 502, .body = "\xB4\xED\r\n."}).status().message(),
+            "\uFFFD\uFFFD  . (HTTP 502)");
+}
+
 TEST_F(Api, WaitsAsLongAsRetryAfterAsks) {
   call = cluster->client().Get(pod, Keep());
   const Instant start = SteadyClock::now();
@@ -112,38 +125,28 @@ TEST_F(Api, NamesStayOnePathSegment) {
   EXPECT_THAT(server.Next().head, StartsWith("GET /api/v1/namespaces/a%2Fb/pods/c%3Fd%0D%0A "));
 }
 
-TEST_F(Api, DiscoversAnotherKindOnce) {
-  const Ref job{.kind = {"batch.volcano.sh/v1alpha1", "Job"}, .ns = "ns", .name = "j"};
-  call = cluster->client().Get(job, Keep());
-  const ScriptedServer::Request discovery = server.Next();
-  EXPECT_THAT(discovery.head, StartsWith("GET /apis/batch.volcano.sh/v1alpha1 "));
-  discovery.Answer(200, *ParseJson(R"({"groupVersion": "batch.volcano.sh/v1alpha1", "resources": [
-      {"name": "jobs", "kind": "Job", "namespaced": true}, {"name": "jobs/status", "kind": "Job"}]})"));
-  for (int i = 0; i < 2; ++i) {
-    EXPECT_THAT(server.Next().head,
-                StartsWith("GET /apis/batch.volcano.sh/v1alpha1/namespaces/ns/jobs/j "));
-    call = cluster->client().Get(job, Keep());
-  }
+TEST_F(Api, CacheFollowsTheWatch) {
+  const ScriptedServer::Request watch =
+      StartCache({.scope = {.ns = "ns", .fields = "spec.nodeName=n"}});
+  EXPECT_THAT(watch.head, AllOf(StartsWith("GET /api/v1/namespaces/ns/pods?watch=true"),
+                                HasSubstr("&resourceVersion=5&fieldSelector=spec.nodeName%3Dn ")));
+  watch.SendLine(Change("MODIFIED", Pod("a", "7")));
+  watch.SendLine(Change("ADDED", Pod("b", "8")));
+  ASSERT_TRUE(Soon([&] { return Cached().size() == 2; }));
+  EXPECT_THAT(Cached(), ElementsAre("a 7", "b 8"));
+  watch.SendLine(Change("DELETED", Pod("a", "9")));
+  ASSERT_TRUE(Soon([&] { return Cached().size() == 1; }));
+  EXPECT_THAT(Cached(), ElementsAre("b 8"));
 }
 
-TEST_F(Api, CacheFollowsTheWatchAndItsIndexes) {
-  const ScriptedServer::Request watch = StartCache(
-      {.scope = {.ns = "ns", .labels = "reset=true", .fields = "spec.nodeName=n"},
-       .trim = [](const Json& object) { return NameOf(object) == "other" ? Json() : object; },
-       .indexes = {{"job", [](const Json& object) { return TextAt(object, "job"); }}}});
-  EXPECT_THAT(watch.head, AllOf(StartsWith("GET /api/v1/namespaces/ns/pods?watch=true"),
-                                HasSubstr("&resourceVersion=5&fieldSelector=spec.nodeName%3Dn"
-                                          "&labelSelector=reset%3Dtrue")));
-  EXPECT_EQ(TextAt(*cache->Get("ns", "a"), "kind"), "Pod");
-  EXPECT_EQ(TextAt(*cache->Get("ns", "a"), "apiVersion"), "v1");
-  watch.SendLine(Change("ADDED", Pod("other", "6", "train")));
-  watch.SendLine(Change("ADDED", Pod("b", "7", "train")));
-  watch.SendLine(Change("MODIFIED", Pod("a", "8", "train")));
-  ASSERT_TRUE(Soon([&] { return cache->Find("job", "train").size() == 2; }));
-  EXPECT_TRUE(cache->Find("job", "").empty());
-  watch.SendLine(Change("DELETED", Pod("a", "9")));
-  ASSERT_TRUE(Soon([&] { return cache->All().size() == 1; }));
-  EXPECT_THAT(cache->Find("job", "train"), ElementsAre(cache->Get("ns", "b")));
+TEST_F(Api, CacheListsAgainAtOnceAfterAnEventThatItCannotRead) {
+  for (const Json& event :
+       {Json("text"), Change("NEW", Pod("b", "6")), Change("ADDED", Pod("b", ""))}) {
+    StartCache().SendLine(event);
+    EXPECT_THAT(server.Next().head, StartsWith("GET /api/v1/pods?resourceVersion=5 "));
+    EXPECT_THAT(cache->status(), FailsWith("a watch event"));
+    EXPECT_THAT(Cached(), ElementsAre("a 4"));
+  }
 }
 
 TEST_F(Api, CacheResumesFromTheLastBookmark) {
@@ -158,19 +161,19 @@ TEST_F(Api, CacheResumesFromTheLastBookmark) {
 }
 
 TEST_F(Api, CacheListsAgainInPagesWhenItsVersionIsGone) {
-  const ScriptedServer::Request watch = StartCache({.page_size = 1});
+  const ScriptedServer::Request watch = StartCache();
   watch.SendLine(Change("ERROR", Failure(410)));
   watch.EndStream();
   server.Next().Answer(410, Failure(410));
   const ScriptedServer::Request first = server.Next();
-  EXPECT_THAT(first.head, StartsWith("GET /api/v1/pods?limit=1 "));
+  EXPECT_THAT(first.head, StartsWith("GET /api/v1/pods?limit=500 "));
   first.Answer(200, List({Pod("b", "7")}, "20", "more"));
   const ScriptedServer::Request second = server.Next();
   EXPECT_THAT(second.head, HasSubstr("continue=more"));
-  EXPECT_THAT(cache->All(), ElementsAre(cache->Get("ns", "a"))) << "half a list is not shown";
+  EXPECT_THAT(Cached(), ElementsAre("a 4")) << "half a list is not shown";
   second.Answer(200, List({Pod("c", "8")}, "20"));
   EXPECT_THAT(server.Next().head, HasSubstr("resourceVersion=20"));
-  EXPECT_THAT(cache->All(), ElementsAre(cache->Get("ns", "b"), cache->Get("ns", "c")));
+  EXPECT_THAT(Cached(), ElementsAre("b 7", "c 8"));
 }
 
 TEST_F(Api, CacheReplacesASilentWatch) {
@@ -179,24 +182,9 @@ TEST_F(Api, CacheReplacesASilentWatch) {
   EXPECT_THAT(server.Next().head, HasSubstr("watch=true"));
 }
 
-TEST_F(Api, CacheListsAgainOnScheduleOrAfterErrorsIfAsked) {
-  StartCache({.resync = 500ms});
-  EXPECT_THAT(server.Next().head, StartsWith("GET /api/v1/pods?resourceVersion=5 "));
+TEST_F(Api, CacheListsAgainAfterErrorsIfAsked) {
   StartCache({.list_after_errors = true}).HangUp();
   EXPECT_THAT(server.Next().head, StartsWith("GET /api/v1/pods?resourceVersion=5 "));
-}
-
-TEST_F(Api, GetReadsTheCacheUnlessTheKindIsNeverCached) {
-  StartCache();
-  call = cluster->Get(pod, Keep());
-  EXPECT_EQ(VersionOf(*Result()), "4");
-
-  cache.reset();
-  Connect({.uncached = {kPod}});
-  StartCache();
-  call = cluster->Get(pod, Keep());
-  server.Next().Answer(200, Pod("a", "77"));
-  EXPECT_EQ(VersionOf(*Result()), "77");
 }
 
 TEST_F(Api, WorkQueueMergesRepeatsAndRetriesFailures) {
@@ -209,7 +197,7 @@ TEST_F(Api, WorkQueueMergesRepeatsAndRetriesFailures) {
     return loop.After(0ms, [done, status] { done(status); });
   });
   for (const char* key : {"a", "b", "a", "b"}) queue.Add(key);
-  ASSERT_TRUE(Soon([&] { return queue.idle(); }));
+  ASSERT_TRUE(Soon([&] { return runs.size() == 4; }));
   EXPECT_THAT(runs, testing::UnorderedElementsAre("a", "b", "b", "a"));
 }
 

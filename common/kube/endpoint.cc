@@ -1,13 +1,23 @@
 #include "common/kube/endpoint.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
+
 #include "common/text.h"
+#include "common/utf8.h"
 
 namespace npud::kube {
 namespace {
+
+bool IsHostName(std::string_view host) {
+  return !host.empty() && std::ranges::all_of(host, [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("-._:%").find(c) != std::string_view::npos;
+  });
+}
 
 absl::StatusOr<Endpoint> ParseUrl(const std::string& url) {
   absl::Status invalid =
@@ -32,12 +42,15 @@ absl::StatusOr<Endpoint> ParseUrl(const std::string& url) {
   }
   if (rest.starts_with('[') && rest.ends_with(']')) rest = rest.substr(1, rest.size() - 2);
   endpoint.host = rest;
-  if (endpoint.host.empty() || endpoint.port == 0) return invalid;
+  if (!IsHostName(endpoint.host) || endpoint.port == 0 ||
+      !std::ranges::all_of(endpoint.path_prefix, absl::ascii_isgraph)) {
+    return invalid;
+  }
   return endpoint;
 }
 
 std::string TextOf(const YAML::Node& entry, const std::string& key) {
-  return entry[key].as<std::string>("");
+  return std::string(Trim(entry[key].as<std::string>("")));
 }
 
 // A kubeconfig lists its entries as `clusters: [{name: NAME, cluster: ENTRY}]`.
@@ -51,28 +64,31 @@ absl::StatusOr<YAML::Node> FindEntry(const YAML::Node& config, const std::string
 
 // PEM is given either in place as KEY-data, or as the path KEY.
 absl::StatusOr<std::string> ReadPem(const YAML::Node& entry, const std::string& key,
-                                    const Path& folder) {
-  if (const std::string path = TextOf(entry, key); !path.empty()) return ReadFile(folder / path);
+                                    const Path& folder, const FileReader& read) {
+  if (const std::string path = TextOf(entry, key); !path.empty()) return read(folder / path);
   std::string pem;
   if (absl::Base64Unescape(TextOf(entry, key + "-data"), &pem)) return pem;
   return absl::InvalidArgumentError(key + "-data is not base64");
 }
 
-absl::Status AddCredentials(const YAML::Node& user, const Path& folder, Endpoint& endpoint) {
+absl::Status AddCredentials(const YAML::Node& user, const Path& folder, const FileReader& read,
+                            Endpoint& endpoint) {
   for (const char* key : {"exec", "auth-provider", "username"}) {
     if (user[key] && !user[key].IsNull()) {
       return absl::InvalidArgumentError(
           fmt::format("\"{}\" is not supported; use a token or a client certificate", key));
     }
   }
-  ASSIGN_OR_RETURN(endpoint.tls->certificate_pem, ReadPem(user, "client-certificate", folder));
-  ASSIGN_OR_RETURN(endpoint.tls->key_pem, ReadPem(user, "client-key", folder));
+  ASSIGN_OR_RETURN(endpoint.tls->certificate_pem,
+                   ReadPem(user, "client-certificate", folder, read));
+  ASSIGN_OR_RETURN(endpoint.tls->key_pem, ReadPem(user, "client-key", folder, read));
   endpoint.token = TextOf(user, "token");
   if (user["tokenFile"]) endpoint.token_file = folder / TextOf(user, "tokenFile");
   return absl::OkStatus();
 }
 
-absl::StatusOr<Endpoint> ParseKubeconfig(const std::string& text, const Path& folder) try {
+absl::StatusOr<Endpoint> ReadCurrentContext(const std::string& text, const Path& folder,
+                                            const FileReader& read) try {
   const YAML::Node config = YAML::Load(text);
   ASSIGN_OR_RETURN(const YAML::Node context,
                    FindEntry(config, "context", TextOf(config, "current-context")));
@@ -84,10 +100,11 @@ absl::StatusOr<Endpoint> ParseKubeconfig(const std::string& text, const Path& fo
     return absl::InvalidArgumentError(
         "insecure-skip-tls-verify is not supported; give a certificate-authority");
   }
-  ASSIGN_OR_RETURN(endpoint.tls->authority_pem, ReadPem(cluster, "certificate-authority", folder));
+  ASSIGN_OR_RETURN(endpoint.tls->authority_pem,
+                   ReadPem(cluster, "certificate-authority", folder, read));
   endpoint.tls->server_name = TextOf(cluster, "tls-server-name");
   ASSIGN_OR_RETURN(const YAML::Node user, FindEntry(config, "user", TextOf(context, "user")));
-  RETURN_IF_ERROR(AddCredentials(user, folder, endpoint));
+  RETURN_IF_ERROR(AddCredentials(user, folder, read, endpoint));
   return endpoint;
 } catch (const YAML::Exception& error) {
   return absl::InvalidArgumentError(error.what());
@@ -110,11 +127,12 @@ absl::StatusOr<Endpoint> FromServiceAccount(const Path& folder, const std::strin
                   .token_file = folder / "token"};
 }
 
-absl::StatusOr<Endpoint> FromKubeconfig(const Path& file) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
-  absl::StatusOr<Endpoint> endpoint = ParseKubeconfig(text, file.parent_path());
-  if (!endpoint.ok()) return WithContext(file.string(), endpoint.status());
-  return endpoint;
+absl::StatusOr<Endpoint> FromKubeconfig(const Path& file, const FileReader& read) {
+  ASSIGN_OR_RETURN(const std::string text, read(file));
+  absl::StatusOr<Endpoint> endpoint = ReadCurrentContext(text, file.parent_path(), read);
+  if (endpoint.ok()) return endpoint;
+  const absl::Status error(endpoint.status().code(), Excerpt(MessageOf(endpoint.status()), 500));
+  return WithContext(file.string(), error);
 }
 
 }  // namespace npud::kube

@@ -1,6 +1,7 @@
 // Where a server is, how to know it, and how to prove who we are.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,7 +38,10 @@ struct Endpoint {
 absl::StatusOr<Endpoint> FromServiceAccount(const Path& folder, const std::string& host,
                                             uint16_t port);
 
-// The file's current context.
-absl::StatusOr<Endpoint> FromKubeconfig(const Path& file);
+using FileReader = std::function<absl::StatusOr<std::string>(const Path&)>;
+
+// The file's current context. `read` gives that file and the certificates that it names.
+absl::StatusOr<Endpoint> FromKubeconfig(
+    const Path& file, const FileReader& read = [](const Path& path) { return ReadFile(path); });
 
 }  // namespace npud::kube

@@ -113,11 +113,11 @@ class HttpClient::Exchange : public std::enable_shared_from_this<Exchange> {
 
   void Consume() {
     HttpResponse& response = parser_.response();
-    if (request_.on_line && parser_.has_header() && response.ok()) DeliverLines(response.body);
+    const bool stream = request_.on_line != nullptr && parser_.has_header() && response.ok();
+    const absl::Status status = stream ? DeliverLines() : absl::OkStatus();
     if (over_) return;
-    if (response.body.size() > request_.size_limit) {
-      Fail(absl::DataLossError(
-          fmt::format("the answer is larger than the limit of {} bytes", request_.size_limit)));
+    if (!status.ok()) {
+      Fail(status);
     } else if (parser_.is_done()) {
       pool_->streaming.erase(connection_.get());
       if (parser_.keeps_alive() && pool_->idle.size() < kIdleConnections) {
@@ -130,7 +130,7 @@ class HttpClient::Exchange : public std::enable_shared_from_this<Exchange> {
     }
   }
 
-  void DeliverLines(std::string& body) {
+  absl::Status DeliverLines() {
     if (pool_->streaming.insert(connection_.get()).second) {
       deadline_.Cancel();
       if (request_.stream_timeout != Duration::max()) {
@@ -139,14 +139,11 @@ class HttpClient::Exchange : public std::enable_shared_from_this<Exchange> {
       }
       if (request_.on_open) request_.on_open();
     }
-    size_t start = 0;
-    for (size_t end = body.find('\n', searched_); end != std::string::npos && !over_;
-         end = body.find('\n', start)) {
-      if (end > start) request_.on_line(std::string_view(body).substr(start, end - start));
-      start = end + 1;
+    for (const std::string& line : parser_.TakeLines()) {
+      if (over_) break;
+      RETURN_IF_ERROR(request_.on_line(line));
     }
-    if (start > 0) body = body.substr(start);
-    searched_ = body.size();
+    return absl::OkStatus();
   }
 
   void Broken(const absl::Status& status) {
@@ -175,7 +172,6 @@ class HttpClient::Exchange : public std::enable_shared_from_this<Exchange> {
   std::shared_ptr<Connection> connection_;
   ResponseParser parser_;
   Handle deadline_;
-  size_t searched_ = 0;       // This much of the body is known to hold no line end.
   bool maybe_stale_ = false;  // The connection was idle, and has not answered since.
   bool over_ = false;
 };

@@ -19,11 +19,10 @@ struct HttpRequest {
   std::string content_type = "application/json";
   // For the whole answer; for a stream, until it opens.
   Duration timeout = 10s;
-  // For the whole answer; for a stream, each line.
-  size_t size_limit = size_t{32} << 20U;
 
   // Setting `on_line` makes a successful answer a stream, which lasts `stream_timeout` at most.
-  std::function<void(std::string_view)> on_line;
+  // An error from it ends the stream.
+  std::function<absl::Status(std::string_view)> on_line;
   Task on_open;
   Duration stream_timeout = Duration::max();
 };

@@ -1,5 +1,6 @@
 #include "common/kube/http.h"
 
+#include "common/kube/response_parser.h"
 #include "common/kube/scripted_server.h"
 #include "common/testing/scratch_dir.h"
 #include "common/testing/status_matchers.h"
@@ -66,7 +67,10 @@ TEST_F(Http, NeverSendsATokenWithoutTls) {
 
 TEST_F(Http, StreamsLinesHoweverTheyAreCut) {
   std::vector<std::string> lines;
-  Send({.target = "/", .on_line = [&](std::string_view line) { lines.emplace_back(line); }});
+  Send({.target = "/", .on_line = [&](std::string_view line) {
+          lines.emplace_back(line);
+          return absl::OkStatus();
+        }});
   const ScriptedServer::Request request = server.Next();
   request.OpenStream();
   request.Send("6\r\none\ntw\r\n");
@@ -80,9 +84,10 @@ TEST_F(Http, StreamsLinesHoweverTheyAreCut) {
 TEST_F(Http, ATimeoutAlsoEndsTheStreams) {
   bool open = false;
   absl::Status stream_end;
-  const Handle stream = client.Send(
-      {.target = "/", .on_line = [](std::string_view) {}, .on_open = [&] { open = true; }},
-      [&](const auto& end) { stream_end = end.status(); });
+  const Handle stream = client.Send({.target = "/",
+                                     .on_line = [](std::string_view) { return absl::OkStatus(); },
+                                     .on_open = [&] { open = true; }},
+                                    [&](const auto& end) { stream_end = end.status(); });
   server.Next().OpenStream();
   ASSERT_TRUE(loop.RunUntil([&] { return open; }, 30s));
   Send({.target = "/", .timeout = 20ms});
@@ -90,11 +95,24 @@ TEST_F(Http, ATimeoutAlsoEndsTheStreams) {
   EXPECT_TRUE(loop.RunUntil([&] { return absl::IsUnavailable(stream_end); }, 30s));
 }
 
-TEST_F(Http, RefusesAnswersThatAreTooLargeCutShortOrNotHttp) {
-  Send({.target = "/", .size_limit = 10});
-  server.Next().Answer(200, "more than ten bytes");
-  EXPECT_THAT(Result(), FailsWith("larger than the limit of 10 bytes"));
+TEST(Responses, HaveLimitsOnHeadersBodiesAndLines) {
+  const std::string head = "HTTP/1.1 200 OK\r\n";
+  const std::string filler(ResponseParser::kLongestHeader + 1, 'a');
+  for (const std::string& start :
+       {head + "Name: ", head + "Transfer-Encoding: chunked\r\n\r\n1;"}) {
+    EXPECT_THAT(ResponseParser().Feed(start + filler), FailsWith("limit of 8192 bytes"));
+  }
 
+  const std::string half(ResponseParser::kLargestBody / 2, 'a');
+  ResponseParser parser;
+  ASSERT_THAT(parser.Feed(head + "\r\n" + half + "\n"), IsOk());
+  ASSERT_EQ(parser.TakeLines().size(), 1);
+  ASSERT_THAT(parser.Feed(half), IsOk());
+  ASSERT_THAT(parser.Feed(half), IsOk());
+  EXPECT_THAT(parser.Feed("a"), FailsWith("limit of 33554432 bytes"));
+}
+
+TEST_F(Http, RefusesAnswersThatAreCutShortOrNotHttp) {
   Send();
   const ScriptedServer::Request request = server.Next();
   request.Send("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf");
@@ -142,6 +160,7 @@ TEST(Kubeconfig, NamesWhatItCannotUse) {
   EXPECT_THAT(load(Kubeconfig("server: 'https://a'", "exec: {command: x}")),
               FailsWith("\"exec\" is not supported"));
   EXPECT_THAT(load(Kubeconfig("server: 'https://a:99999'", "")), FailsWith("https://HOST:PORT"));
+  EXPECT_THAT(load(Kubeconfig(R"(server: "http://a/b\r\nc")", "")), FailsWith("https://HOST:PORT"));
   EXPECT_THAT(load("current-context: x"), FailsWith("no context named \"x\""));
   EXPECT_THAT(load("{"), FailsWith("config: yaml-cpp"));
 }

@@ -4,13 +4,6 @@
 
 namespace npud::kube {
 
-void SetKind(Kind kind, Json& object) {
-  if (JsonObject* members = object.if_object()) {
-    (*members)["apiVersion"] = kind.api_version;
-    (*members)["kind"] = kind.name;
-  }
-}
-
 std::string MicroTime(int64_t unix_millis) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", absl::FromUnixMillis(unix_millis),
                           absl::UTCTimeZone());

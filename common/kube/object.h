@@ -1,7 +1,6 @@
 // Kubernetes objects are plain JSON. These types say which ones are meant.
 #pragma once
 
-#include <compare>
 #include <string>
 #include <string_view>
 
@@ -12,15 +11,13 @@ namespace npud::kube {
 struct Kind {
   std::string_view api_version;
   std::string_view name;
-
-  bool operator==(const Kind&) const = default;
+  std::string_view plural;  // As in its URL.
 };
 
-inline constexpr Kind kConfigMap{"v1", "ConfigMap"};
-inline constexpr Kind kEvent{"v1", "Event"};
-inline constexpr Kind kNode{"v1", "Node"};
-inline constexpr Kind kPod{"v1", "Pod"};
-inline constexpr Kind kSecret{"v1", "Secret"};
+inline constexpr Kind kConfigMap{"v1", "ConfigMap", "configmaps"};
+inline constexpr Kind kEvent{"v1", "Event", "events"};
+inline constexpr Kind kNode{"v1", "Node", "nodes"};
+inline constexpr Kind kPod{"v1", "Pod", "pods"};
 
 // One object. `ns` is empty for kinds that have no namespace.
 struct Ref {
@@ -36,7 +33,6 @@ struct Scope {
   Kind kind;
   std::string ns;
   std::string name;
-  std::string labels;  // A label selector.
   std::string fields;  // A field selector.
 };
 
@@ -50,9 +46,6 @@ inline std::string VersionOf(const Json& object) {
 
 // Cuts a ConfigMap down for a cache.
 inline Json OnlyData(const Json& object) { return JsonObject{{"data", At(object, "data")}}; }
-
-// Items of a list arrive without `kind` and `apiVersion`.
-void SetKind(Kind kind, Json& object);
 
 // RFC 3339 in UTC: with microseconds, as Events have it, or in whole seconds.
 std::string MicroTime(int64_t unix_millis);

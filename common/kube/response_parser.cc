@@ -1,5 +1,7 @@
 #include "common/kube/response_parser.h"
 
+#include <fmt/core.h>
+
 #include <boost/beast/http/basic_parser.hpp>
 
 #include "common/text.h"
@@ -37,12 +39,12 @@ class ResponseParser::Beast : public http::basic_parser</*isRequest=*/false> {
 ResponseParser::ResponseParser() : beast_(std::make_unique<Beast>()) {
   beast_->eager(true);
   beast_->body_limit(boost::none);
+  beast_->header_limit(kLongestHeader);
 }
 
 ResponseParser::~ResponseParser() = default;
 
 absl::Status ResponseParser::Feed(std::string_view bytes) {
-  constexpr size_t kLongestHeader = 16384;  // Beast limits the first header, but not a chunk's.
   error_code error;
   if (bytes.empty()) {
     if (has_header()) beast_->put_eof(error);
@@ -52,10 +54,30 @@ absl::Status ResponseParser::Feed(std::string_view bytes) {
   while (!error && !unparsed_.empty() && !is_done()) {
     unparsed_.erase(0, beast_->put(boost::asio::buffer(std::as_const(unparsed_)), error));
   }
-  if (!error || (error == http::error::need_more && unparsed_.size() < kLongestHeader)) {
-    return absl::OkStatus();
+  const auto too_large = [](const char* what, size_t limit) {
+    return absl::DataLossError(fmt::format("{} is larger than the limit of {} bytes", what, limit));
+  };
+  if (response().body.size() > kLargestBody) return too_large("the answer", kLargestBody);
+  // Beast limits the first header, but not a chunk's.
+  if (error == http::error::header_limit ||
+      (error == http::error::need_more && unparsed_.size() > kLongestHeader)) {
+    return too_large("a header of the answer", kLongestHeader);
   }
+  if (!error || error == http::error::need_more) return absl::OkStatus();
   return absl::DataLossError("the answer is not HTTP: " + error.message());
+}
+
+std::vector<std::string> ResponseParser::TakeLines() {
+  std::string& body = response().body;
+  std::vector<std::string> lines;
+  if (body.find('\n', searched_) != std::string::npos) {
+    const size_t end = body.rfind('\n');
+    lines = SplitList(std::string_view(body).substr(0, end), '\n');
+    body.erase(0, end + 1);
+    body.shrink_to_fit();
+  }
+  searched_ = body.size();
+  return lines;
 }
 
 bool ResponseParser::has_header() const { return beast_->is_header_done(); }

@@ -33,7 +33,6 @@ class ScriptedServer {
 
   const Endpoint& endpoint() const { return endpoint_; }
   size_t connections() const { return peers_.size(); }
-  size_t waiting() const { return requests_.size(); }
 
   // Runs the loop until a request is there. Throws if none comes.
   Request Next();

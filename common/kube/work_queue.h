@@ -29,9 +29,6 @@ class WorkQueue {
   // For Work to return: holds the queue for `delay`, then starts the key again.
   Handle Postpone(const std::string& key, Duration delay, Done done);
 
-  // Whether nothing waits, runs or is to be retried.
-  bool idle() const { return waiting_.empty() && !running_ && failing_.empty(); }
-
  private:
   struct Failure {
     Backoff backoff = ApiBackoff();

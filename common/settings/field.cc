@@ -6,9 +6,11 @@
 #include <absl/time/time.h>
 
 #include <algorithm>
+#include <climits>
 #include <optional>
 
 #include "common/text.h"
+#include "common/utf8.h"
 
 namespace npud::settings {
 namespace {
@@ -28,14 +30,16 @@ Field Scalar(T& value, Kind kind, std::string allowed, const auto& parse, auto p
 }
 
 template <typename T>
-Field List(std::vector<T>& values, std::string allowed, auto parse, auto print) {
+Field List(std::vector<T>& values, const std::string& what, auto parse, auto print) {
   const auto read = [&values, parse](const Texts& texts) {
-    values.clear();
+    if (texts.size() > kMostItems) return false;
+    std::vector<T> items;
     for (const std::string& text : texts) {
       const std::optional<T> parsed = parse(text);
       if (!parsed) return false;
-      values.push_back(*parsed);
+      items.push_back(*parsed);
     }
+    values = std::move(items);
     return true;
   };
   const auto write = [&values, print] {
@@ -43,7 +47,7 @@ Field List(std::vector<T>& values, std::string allowed, auto parse, auto print) 
     std::ranges::transform(values, std::back_inserter(texts), print);
     return texts;
   };
-  return {Kind::kList, std::move(allowed), read, write};
+  return {Kind::kList, fmt::format("a list of at most {} {}", kMostItems, what), read, write};
 }
 
 template <typename T>
@@ -63,9 +67,12 @@ std::string PrintInterval(Duration value) { return absl::FormatDuration(absl::Fr
 std::optional<Path> ParsePath(const std::string& text) {
   const Path path(text);
   const bool climbs = std::ranges::find(path, Path("..")) != path.end();
-  if (!path.is_absolute() || climbs || text.find('\0') != std::string::npos) return std::nullopt;
-  const Path normal = path.lexically_normal();
-  return normal.has_filename() ? normal : normal.parent_path();
+  const bool printable = Excerpt(text, PATH_MAX) == text;
+  if (!path.is_absolute() || climbs || !printable) return std::nullopt;
+  Path normal = path.lexically_normal();
+  if (!normal.has_filename()) normal = normal.parent_path();
+  // The services read it from a file, which would lose a blank at its end.
+  return normal.native().ends_with(' ') ? std::nullopt : std::optional(normal);
 }
 
 auto HostPathParser(const Path& root, bool optional) {
@@ -130,12 +137,12 @@ Field OptionalPathOnHost(HostPath& value, const Path& root) {
 }
 
 Field PathsOnHost(std::vector<HostPath>& values, const Path& root) {
-  return List(values, "a list of absolute paths", HostPathParser(root, false), PrintHostPath);
+  return List(values, "absolute paths", HostPathParser(root, false), PrintHostPath);
 }
 
 Field ChipIds(std::vector<int>& values) {
   return List(
-      values, fmt::format("a list of physical IDs from 0 to {}", kHighestChipId),
+      values, fmt::format("physical IDs from 0 to {}", kHighestChipId),
       [](const std::string& text) { return Within(ParseInteger<int>(text), 0, kHighestChipId); },
       PrintInteger);
 }

@@ -12,6 +12,8 @@ namespace npud::settings {
 // A list's items, or a single value.
 using Texts = std::vector<std::string>;
 
+inline constexpr size_t kMostItems = 256;
+
 // Bound to one member of a Settings object.
 struct Field {
   enum class Kind { kBoolean, kInteger, kDuration, kText, kList };

@@ -5,6 +5,7 @@
 
 #include "common/settings/sources.h"
 #include "common/text.h"
+#include "common/utf8.h"
 
 namespace npud::settings {
 namespace {
@@ -70,6 +71,7 @@ class Loader {
     CheckCombinations();
     if (settings_.shadow) ConfineToRunDirectory(settings_);
     if (problems_.empty()) return settings_;
+    for (std::string& problem : problems_) problem = Excerpt(problem, 500);
     return absl::InvalidArgumentError(absl::StrJoin(problems_, "\n"));
   }
 
@@ -80,8 +82,9 @@ class Loader {
     const Given& given = entry->second;
     origins_[setting.key] = given.origin;
     if (setting.field.read(given.texts)) return true;
-    problems_.push_back(fmt::format("{} must be {}, not \"{:.100}\"", given.origin,
-                                    setting.field.allowed, absl::StrJoin(given.texts, ", ")));
+    problems_.push_back(fmt::format("{} must be {}, not \"{}\"", given.origin,
+                                    setting.field.allowed,
+                                    Excerpt(absl::StrJoin(given.texts, ", "), 100)));
     return false;
   }
 

@@ -12,7 +12,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::Not;
 using testing::SizeIs;
 using testing::StartsWith;
 using testing::UnorderedElementsAre;
@@ -96,7 +95,40 @@ TEST(Settings, EmptyHugeOrDeepInputIsRefused) {
               FailsWith("is empty"));
   EXPECT_THAT(Load({{"-config", scratch.Write("big.yaml", std::string(70000, '#'))}}).status(),
               FailsWith("limit of 65536 bytes"));
-  EXPECT_THAT(Parse(std::string(60000, '[')).status(), Not(IsOk()));
+  EXPECT_THAT(Parse(std::string(60000, '[')).status(), FailsWith("limit of 10 levels"));
+
+  const auto repeated = [](const std::string& text, int times) {
+    return fmt::to_string(fmt::join(std::vector(times, text), ", "));
+  };
+  EXPECT_THAT(Parse(fmt::format("{{log: &a {{{}}}, {}}}", repeated("json", 5000),
+                                repeated("log: *a", 3000))),
+              FailsWith("more keys than the limit of 1000"));
+  EXPECT_THAT(Parse("allocation.excludedChips: [" + repeated("1", 256) + "]"), IsOk());
+  for (const std::string& list : {"[" + repeated("1", 257) + "]", repeated("1", 257)}) {
+    EXPECT_THAT(Parse("allocation.excludedChips: " + list), FailsWith("a list of at most 256"));
+  }
+}
+
+TEST(Settings, AStrayCommaIsAnErrorAndNoEndlessLoop) {
+  EXPECT_THAT(Parse(","), FailsWith("line 1: unexpected character"));
+  EXPECT_THAT(Parse("{log: {json: true}},\n"), FailsWith("line 1: unexpected character"));
+}
+
+TEST(Settings, OtherSpellingsAreReadOrNamed) {
+  EXPECT_THAT(Parse("http: {port: 0x50}"),
+              FailsWith(R"(a whole number from 0 to 65535, not "0x50")"));
+  EXPECT_THAT(Parse("log:\n\tlevel: debug\n"), FailsWith("line 2"));
+  std::string utf16 = "\xFF\xFE";
+  for (const char c : std::string_view("log: {json: true}\r\n")) utf16 += {c, '\0'};
+  EXPECT_TRUE(Parse(utf16).value().log.json);
+  EXPECT_THAT(Parse("log.level: \xB5\xF7"), FailsWith("not \"\uFFFD\uFFFD\"")) << "valid UTF-8";
+}
+
+TEST(Settings, APathThatTheServicesWouldReadOtherwiseIsRefused) {
+  for (const char* path : {"/a /", "/\xB5\xF7", "/a\rb"}) {
+    EXPECT_THAT(WithFlags({"-logFile", path}), FailsWith("must be an absolute path")) << path;
+  }
+  EXPECT_EQ(WithFlags({"-logFile", " /昇 腾\r"})->log.file.on_host, "/昇 腾");
 }
 
 TEST(Flags, FollowGosSyntax) {

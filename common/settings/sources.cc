@@ -1,11 +1,8 @@
 #include "common/settings/sources.h"
 
 #include <absl/strings/numbers.h>
-#include <absl/strings/str_join.h>
-#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
-#include <set>
 
 #include "common/text.h"
 
@@ -13,83 +10,6 @@ namespace npud::settings {
 namespace {
 
 using Kind = Field::Kind;
-
-class YamlReader {
- public:
-  YamlReader(std::span<const Declaration> table, std::string name)
-      : table_(table), name_(std::move(name)) {}
-
-  Source Read(const std::string& text) && {
-    try {
-      for (const YAML::Node& document : YAML::LoadAll(text)) ReadSection("", document);
-    } catch (const YAML::Exception& error) {
-      source_.problems.push_back(fmt::format("{}: {}", Where(error.mark), error.msg));
-    }
-    return std::move(source_);
-  }
-
- private:
-  std::string Where(const YAML::Mark& mark) const {
-    return fmt::format("{} line {}", name_, mark.line + 1);
-  }
-
-  // What may follow `prefix`, which is empty or ends in a dot.
-  std::set<std::string_view> NamesUnder(std::string_view prefix) const {
-    std::set<std::string_view> names;
-    for (const Declaration& setting : table_) {
-      if (!EqualsIgnoringCase(setting.key.substr(0, prefix.size()), prefix)) continue;
-      const std::string_view rest = setting.key.substr(prefix.size());
-      names.insert(rest.substr(0, rest.find('.')));
-    }
-    return names;
-  }
-
-  void ReadSection(const std::string& prefix, const YAML::Node& section) {
-    if (section.IsNull()) return;
-    if (!section.IsMap()) {
-      source_.problems.push_back(fmt::format("{}: expected keys such as {}{}",
-                                             Where(section.Mark()), prefix,
-                                             *NamesUnder(prefix).begin()));
-      return;
-    }
-    for (const auto& entry : section) {
-      const std::string key = prefix + entry.first.Scalar();
-      const std::string origin = fmt::format("{}: {}", Where(entry.first.Mark()), key);
-      const auto setting = std::ranges::find_if(
-          table_, [&](const Declaration& each) { return EqualsIgnoringCase(each.key, key); });
-      if (setting != table_.end()) {
-        ReadValue(*setting, entry.second, origin);
-      } else if (!NamesUnder(key + ".").empty()) {
-        ReadSection(key + ".", entry.second);
-      } else {
-        const auto append = [](std::string* out, std::string_view name) { *out += name; };
-        source_.problems.push_back(fmt::format("{} is no setting; known here: {}", origin,
-                                               absl::StrJoin(NamesUnder(prefix), ", ", append)));
-      }
-    }
-  }
-
-  void ReadValue(const Declaration& setting, const YAML::Node& value, const std::string& origin) {
-    if (value.IsNull()) return;
-    const bool is_list = setting.field.kind == Kind::kList;
-    Texts texts;
-    if (value.IsScalar()) {
-      texts = is_list ? SplitList(value.Scalar()) : Texts{std::string(Trim(value.Scalar()))};
-    } else if (is_list && value.IsSequence()) {
-      for (const auto& item : value) texts.emplace_back(Trim(item.Scalar()));
-    } else {
-      source_.problems.push_back(fmt::format("{} must be {}", origin, setting.field.allowed));
-      return;
-    }
-    const auto [first, added] = source_.values.emplace(setting.key, Given{texts, origin});
-    if (!added)
-      source_.problems.push_back(fmt::format("{} repeats {}", origin, first->second.origin));
-  }
-
-  std::span<const Declaration> table_;
-  std::string name_;
-  Source source_;
-};
 
 // Go reads 0x10 and 020 as sixteen.
 std::optional<int64_t> ParseGoInteger(const std::string& text) {
@@ -132,11 +52,6 @@ bool AddOwnFlag(const std::string& name, const std::optional<std::string>& value
 
 }  // namespace
 
-Source FromYaml(std::span<const Declaration> table, const std::string& name,
-                const std::string& text) {
-  return YamlReader(table, name).Read(text);
-}
-
 Source FromEnvironment(std::span<const Declaration> table, const Environment& environment) {
   Source source;
   for (const Declaration& setting : table) {
@@ -177,7 +92,7 @@ CommandLine FromFlags(std::span<const Declaration> table, std::span<const std::s
     if (needs_value && !value) {
       line.problems.push_back(fmt::format("-{} needs a value", name));
     } else if (declared) {
-      AddFlag(*setting, value.value_or("true"), line);
+      AddFlag(*setting, std::string(Trim(value.value_or("true"))), line);
     } else if (!AddOwnFlag(name, value, line)) {
       line.problems.push_back(fmt::format("-{} is no flag; see -help", name));
     }

@@ -118,6 +118,16 @@ TEST(Http, IdleClientsCannotLockAProbeOut) {
   EXPECT_EQ(Check({"bash", "-c", script, std::to_string(npud.port())}), "ok");
 }
 
+TEST(Http, RefusesAHeaderPastTheLimit) {
+  Suite suite;
+  const Instance& npud = suite.Start();
+  const auto status = [&](size_t size) {
+    return npud.Http("/", {"-H", "Filler: " + std::string(size, 'x')}).status;
+  };
+  EXPECT_EQ(status(8000), 200);
+  EXPECT_EQ(status(9000), 431);
+}
+
 TEST(Http, ServesTls) {
   Suite suite;
   const Path certificate = suite.root / "tls.crt";

@@ -189,11 +189,6 @@ TEST_F(Outages, TheServerHonoursTheClientsPreconditionsAndDryRun) {
   const absl::StatusOr<Json> tried = ask(true, label(TextAt(pod, "metadata", "uid")));
   EXPECT_EQ(TextAt(tried.value(), "metadata", "labels", "seen"), "yes");
   EXPECT_EQ(TextAt(cluster().GetPod("target"), "metadata", "labels", "seen"), "");
-
-  const absl::StatusOr<Json> sets = ask(false, [](kube::Client& client, const auto& reply) {
-    return client.List({.kind = {"apps/v1", "DaemonSet"}, .ns = "kube-system"}, {}, reply);
-  });
-  EXPECT_EQ(TextAt(ItemsAt(sets.value(), "items").at(0), "kind"), "DaemonSet");
 }
 
 }  // namespace

@@ -3,8 +3,43 @@
 #include <unistd.h>
 
 #include "common/text.h"
+#include "common/utf8.h"
 
 namespace npud::cli {
+
+absl::StatusOr<Arguments> ParseArguments(const std::vector<std::string>& words,
+                                         std::string_view own_option) {
+  Arguments arguments;
+  std::string output = "text";
+  std::map<std::string, std::string*> valued = {
+      {"o", &output}, {"output", &output}, {"config", &arguments.config_file}};
+  if (own_option.starts_with("--reason")) valued["reason"] = &arguments.reason;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (!word->starts_with('-')) {
+      arguments.operands.push_back(*word);
+      continue;
+    }
+    const size_t dashes = word->starts_with("--") ? 2 : 1;
+    const size_t equals = word->find('=');
+    const auto option = valued.find(word->substr(dashes, equals - dashes));
+    if (own_option == "--watch" && (*word == "--watch" || *word == "-w")) {
+      arguments.watch = true;
+    } else if (option == valued.end()) {
+      return absl::InvalidArgumentError("there is no option " + Excerpt(*word, 100));
+    } else if (equals != std::string::npos) {
+      *option->second = word->substr(equals + 1);
+    } else if (++word != words.end()) {
+      *option->second = *word;
+    } else {
+      return absl::InvalidArgumentError(words.back() + " needs a value");
+    }
+  }
+  arguments.json = EqualsIgnoringCase(output, "json");
+  if (!arguments.json && output != "text")
+    return absl::InvalidArgumentError("-o takes json or text");
+  arguments.reason = Excerpt(arguments.reason, arguments.reason.size());
+  return arguments;
+}
 
 settings::Invocation InvocationWith(std::vector<std::string> flags) {
   settings::Invocation invocation{std::move(flags)};

@@ -26,6 +26,10 @@ struct Arguments {
   bool watch = false;
 };
 
+// `own_option` is the command's one beyond -o and --config: "--watch", "--reason TEXT" or none.
+absl::StatusOr<Arguments> ParseArguments(const std::vector<std::string>& words,
+                                         std::string_view own_option);
+
 // With the process's environment, and $NPUD_CONFIG as the file unless `flags` name another.
 settings::Invocation InvocationWith(std::vector<std::string> flags);
 settings::Invocation InvocationWith(const Arguments& arguments);

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "common/text.h"
 #include "services/cli/control.h"
 #include "services/cli/doctor.h"
 #include "services/cli/explain.h"
@@ -65,41 +64,6 @@ void PrintUsage(std::FILE* out) {
       "\nExit status: 0 fine, 1 a problem was found, 2 bad arguments, 3 the command failed.\n");
 }
 
-absl::StatusOr<Arguments> ParseArguments(const Command& command, const Words& words) {
-  Arguments arguments;
-  std::string output = "text";
-  std::map<std::string, std::string*> valued = {
-      {"o", &output}, {"output", &output}, {"config", &arguments.config_file}};
-  if (command.option.starts_with("--reason")) valued["reason"] = &arguments.reason;
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    if (!word->starts_with('-')) {
-      arguments.operands.push_back(*word);
-      continue;
-    }
-    const size_t dashes = word->starts_with("--") ? 2 : 1;
-    const size_t equals = word->find('=');
-    const auto option = valued.find(word->substr(dashes, equals - dashes));
-    if (command.option == "--watch" && (*word == "--watch" || *word == "-w")) {
-      arguments.watch = true;
-    } else if (option == valued.end()) {
-      return absl::InvalidArgumentError("there is no option " + *word);
-    } else if (equals != std::string::npos) {
-      *option->second = word->substr(equals + 1);
-    } else if (++word != words.end()) {
-      *option->second = *word;
-    } else {
-      return absl::InvalidArgumentError(words.back() + " needs a value");
-    }
-  }
-  arguments.json = EqualsIgnoringCase(output, "json");
-  if (!arguments.json && output != "text")
-    return absl::InvalidArgumentError("-o takes json or text");
-  if (arguments.operands.size() != (command.operand.empty() ? 0 : 1)) {
-    return absl::InvalidArgumentError("usage: npud " + Synopsis(command));
-  }
-  return arguments;
-}
-
 bool IsHelp(const std::string& word) { return word == "--help" || word == "-help" || word == "-h"; }
 
 ExitCode Dispatch(const Path& program, Words words) {
@@ -125,8 +89,12 @@ ExitCode Dispatch(const Path& program, Words words) {
                command->help);
     return kSuccess;
   }
-  const absl::StatusOr<Arguments> arguments = ParseArguments(*command, words);
-  return arguments.ok() ? command->run(*arguments) : Fail(arguments.status(), kUsage);
+  const absl::StatusOr<Arguments> arguments = ParseArguments(words, command->option);
+  if (!arguments.ok()) return Fail(arguments.status(), kUsage);
+  if (arguments->operands.size() != (command->operand.empty() ? 0 : 1)) {
+    return Fail(absl::InvalidArgumentError("usage: npud " + Synopsis(*command)), kUsage);
+  }
+  return command->run(*arguments);
 }
 
 }  // namespace

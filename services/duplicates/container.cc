@@ -133,8 +133,9 @@ std::optional<Container> FromDockerInspection(const Json& inspection) {
     return TextAt(inspection, "Config", "Labels", key);
   });
   if (!container) return std::nullopt;
-  if (const std::string name = TextAt(inspection, "Name"); !container->in_pod() && !name.empty()) {
-    container->identity.set_name(name.substr(1));  // After its slash.
+  if (const std::string name = TextAt(inspection, "Name");
+      !container->in_pod() && name.starts_with('/')) {
+    container->identity.set_name(name.substr(1));
   }
   ReadEnvironment(ItemsAt(inspection, "Config", "Env"), *container);
   const Json& host = At(inspection, "HostConfig");

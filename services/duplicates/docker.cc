@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/kube/http.h"
+#include "common/utf8.h"
 #include "services/duplicates/runtime.h"
 
 namespace npud::duplicates {
@@ -10,7 +11,8 @@ namespace {
 
 absl::Status StatusOf(const absl::StatusOr<kube::HttpResponse>& response) {
   if (!response.ok() || response->ok()) return response.status();
-  const std::string message = fmt::format("HTTP {}: {:.200}", response->code, response->body);
+  const std::string message =
+      fmt::format("HTTP {}: {}", response->code, Excerpt(response->body, 200));
   return response->code == 404 ? absl::NotFoundError(message) : absl::UnavailableError(message);
 }
 
@@ -45,8 +47,11 @@ class Docker : public Runtime {
         fmt::format("/events?since={}&filters={}", UnixMillis() / 1000,
                     kube::UrlEncode(R"({"type":["container"],"event":["start","die"]})"));
     const auto on_line = [listener](std::string_view line) {
-      const Json event = ParseJson(line).value_or(Json());
-      listener.on_change(TextAt(event, "Actor", "ID"), At(event, "Action") == "start");
+      // Ending the stream brings a new scan, which makes up for the event.
+      const absl::StatusOr<Json> event = ParseJson(line);
+      if (event.ok())
+        listener.on_change(TextAt(*event, "Actor", "ID"), At(*event, "Action") == "start");
+      return event.status();
     };
     return http_.Send({.target = target, .timeout = kRuntimeTimeout, .on_line = on_line},
                       [listener](const auto& response) { listener.on_end(StatusOf(response)); });

@@ -74,10 +74,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void Read() {
     WithStream([this](auto& stream) {
-      http::async_read(stream, buffer_, request_,
-                       [self = shared_from_this()](error_code error, size_t) {
-                         if (!error || error == http::error::unexpected_body) self->Serve();
-                       });
+      http::async_read(
+          stream, buffer_, request_, [self = shared_from_this()](error_code error, size_t) {
+            if (!error || error == http::error::unexpected_body) {
+              self->Serve();
+            } else if (error == http::error::header_limit) {
+              self->Write({431, "the header is larger than the limit of 8192 bytes\n"});
+            }
+          });
     });
   }
 

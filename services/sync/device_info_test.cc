@@ -129,6 +129,7 @@ TEST(Isolation, EditsAreWhatDiffersFromTheListLastWritten) {
                                       {"data", JsonObject{{kIsolatedKey, list}}}});
   };
   EXPECT_THAT(edits(" ascend910-1 ,\r\nASCEND910-0,\n"), IsEmpty());
+  EXPECT_THAT(edits("\uFEFFAscend910-1\uFF0CAscend910-0;"), IsEmpty());
   EXPECT_THAT(edits("Ascend910-1 Ascend910-3,Ascend910-9,Ascend310-2"),
               ElementsAre(Pair(0, false), Pair(3, true)));
   EXPECT_THAT(edits(nullptr), IsEmpty()) << "a missing key releases nothing";

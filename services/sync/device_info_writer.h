@@ -25,6 +25,8 @@ class DeviceInfoWriter {
 
   // Nothing until the ConfigMap, or its absence, has been read.
   const std::optional<api::RecordedIsolation>& recorded() const { return recorded_; }
+  // The ConfigMap as the server shows it.
+  const kube::Cache& cache() const { return *cache_; }
   // Why what is published may be out of date.
   absl::Status status() const { return cache_->status().ok() ? write_status_ : cache_->status(); }
 
@@ -65,7 +67,7 @@ class DeviceInfoWriter {
   Handle heartbeat_;
   Handle expiry_;
   kube::WorkQueue queue_;
-  std::shared_ptr<kube::Cache> cache_;
+  std::unique_ptr<kube::Cache> cache_;
 };
 
 }  // namespace npud::sync

@@ -9,7 +9,8 @@
 namespace npud::sync {
 namespace {
 
-constexpr kube::Kind kReview{"authorization.k8s.io/v1", "SelfSubjectAccessReview"};
+constexpr kube::Kind kReview{"authorization.k8s.io/v1", "SelfSubjectAccessReview",
+                             "selfsubjectaccessreviews"};
 
 struct Rights {
   std::string verbs;

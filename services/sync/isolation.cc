@@ -11,12 +11,18 @@
 namespace npud::sync {
 namespace {
 
-// People separate the names with commas, spaces or line breaks.
+// A name that is misread counts as a release, so letter case does not matter, and a space, a
+// semicolon or the comma of a Chinese keyboard separates names too.
 std::set<int> ChipsIn(const CustomNames& names, api::Family family, std::string list) {
-  std::ranges::replace_if(list, absl::ascii_isspace, ',');
+  std::ranges::replace_if(list, [](char c) { return !absl::ascii_isgraph(c) || c == ';'; }, ',');
+  std::string prefix = names.PublicDevices(ChipName(family, 0));
+  prefix.pop_back();
   std::set<int> chips;
-  for (const std::string& name : SplitList(names.For(TraitsOf(family).type).BuiltInDevices(list))) {
-    if (const std::optional<int> chip = ParseChipName(family, name)) chips.insert(*chip);
+  for (const std::string& name : SplitList(list)) {
+    const bool prefixed = EqualsIgnoringCase(name.substr(0, prefix.size()), prefix);
+    const std::optional<int> chip =
+        ParseChipName(family, name.substr(prefixed ? prefix.size() : 0));
+    if (chip) chips.insert(*chip);
   }
   return chips;
 }

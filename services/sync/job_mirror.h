@@ -23,7 +23,7 @@ absl::Status MirrorFiles(const Path& folder, const MirroredFiles& files);
 class JobMirror {
  public:
   // `on_change` is called when one of the ConfigMaps has changed.
-  JobMirror(Loop& loop, kube::Cluster& cluster, const Settings& settings, Task on_change = [] {});
+  JobMirror(Loop& loop, kube::Cluster& cluster, const Settings& settings, Task on_change);
 
   // `pods` must be all of them: a job that has none loses its folders.
   void Update(const std::vector<Json>& pods);
@@ -44,7 +44,7 @@ class JobMirror {
   };
   struct Mirror {
     const Kind* kind;
-    std::shared_ptr<kube::Cache> cache;
+    std::unique_ptr<kube::Cache> cache;
     std::optional<MirroredFiles> written;
   };
 

@@ -32,7 +32,7 @@ class NodeWriter {
   // Every scheduler and controller hears of each change of a Node, so these are kept rare.
   kube::Pace pace_{6, 5s};
   kube::WorkQueue queue_;
-  std::shared_ptr<kube::Cache> cache_;
+  std::unique_ptr<kube::Cache> cache_;
 };
 
 }  // namespace npud::sync

@@ -115,7 +115,7 @@ class ApiServerSource : public PodSource {
   }
 
   Sink sink_;
-  std::shared_ptr<kube::Cache> cache_;
+  std::unique_ptr<kube::Cache> cache_;
 };
 
 absl::StatusOr<kube::HttpClient> KubeletClient(const PodSourceContext& context) {

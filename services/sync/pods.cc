@@ -2,28 +2,55 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "common/devices.h"
 #include "common/family.h"
 #include "common/kube/object.h"
+#include "common/log.h"
 #include "common/text.h"
 #include "protos/kubelet/pods_api.pb.h"
 
 namespace npud::sync {
 namespace {
 
+// All pods travel to the other services in one message, which no pod's author must be able to fill.
+constexpr size_t kMostAnnotationBytes = size_t{64} << 10U;
+
 constexpr std::array kJobLabels = {"volcano.sh/job-name", "training.kubeflow.org/job-name",
                                    "deploy-name"};
 
 bool IsReadAnnotation(const CustomNames& names, std::string_view key) {
   return names.BuiltInResource(key).starts_with(kResourcePrefix) ||
-         key == kPredicateTimeAnnotation || key == "hccl/rankIndex" || key == "distributed-job";
+         key == kPredicateTimeAnnotation || key == "hccl/rankIndex";
 }
 
 bool IsConfigurationAnnotation(const CustomNames& names, std::string_view key) {
   return std::ranges::any_of(Families(), [&](const FamilyTraits& traits) {
     return key == names.ConfigurationKey(traits.type, traits.configuration_annotation);
   });
+}
+
+JsonObject TrimAnnotations(const CustomNames& names, const Json& pod) {
+  JsonObject kept;
+  std::multimap<size_t, std::string> by_size;
+  size_t total = 0;
+  for (const auto& [key, value] : MembersAt(pod, "metadata", "annotations")) {
+    if (IsConfigurationAnnotation(names, key)) {
+      kept[key] = "";  // Only its presence counts.
+    } else if (IsReadAnnotation(names, key)) {
+      kept[key] = value;
+      total += by_size.emplace(key.size() + names.BuiltInDevices(TextAt(value)).size(), key)->first;
+    }
+  }
+  if (total <= kMostAnnotationBytes) return kept;
+  log::Warning("ignoring the largest NPU annotations of pod {}/{}: they pass the limit of {} bytes",
+               kube::NamespaceOf(pod), kube::NameOf(pod), kMostAnnotationBytes);
+  for (auto largest = by_size.rbegin(); total > kMostAnnotationBytes; ++largest) {
+    total -= largest->first;
+    kept.erase(largest->second);
+  }
+  return kept;
 }
 
 // The server prints a whole quantity in its shortest form, so 1000 is "1k".
@@ -103,22 +130,15 @@ Json TrimPod(const CustomNames& names, const Json& pod) {
                                               {"name", kube::NameOf(pod)}}}};
   }
 
-  JsonObject annotations;
-  for (const auto& [key, value] : MembersAt(pod, "metadata", "annotations")) {
-    if (IsReadAnnotation(names, key)) annotations[key] = value;
-    if (IsConfigurationAnnotation(names, key)) annotations[key] = "";  // Only its presence counts.
-  }
   JsonObject metadata{{"labels", JsonObject{{kJobLabels.front(), job}}},
-                      {"annotations", std::move(annotations)}};
+                      {"annotations", TrimAnnotations(names, pod)}};
   for (const char* key : {"namespace", "name", "uid", "resourceVersion"}) {
     metadata[key] = At(pod, "metadata", key);
   }
-  Json trimmed = JsonObject{{"metadata", std::move(metadata)},
-                            {"spec", std::move(spec)},
-                            {"status", JsonObject{{"phase", At(pod, "status", "phase")},
-                                                  {"startTime", At(pod, "status", "startTime")}}}};
-  kube::SetKind(kube::kPod, trimmed);
-  return trimmed;
+  return JsonObject{{"metadata", std::move(metadata)},
+                    {"spec", std::move(spec)},
+                    {"status", JsonObject{{"phase", At(pod, "status", "phase")},
+                                          {"startTime", At(pod, "status", "startTime")}}}};
 }
 
 absl::StatusOr<Json> DecodePod(const std::string& bytes) {
@@ -127,14 +147,16 @@ absl::StatusOr<Json> DecodePod(const std::string& bytes) {
   const v1alpha1::CorePod::Metadata& metadata = pod.metadata();
   JsonObject status{{"phase", pod.status().phase()}};
   if (pod.status().has_start_time()) {
-    status["startTime"] = kube::Time(pod.status().start_time().seconds() * 1000);
+    status["startTime"] =
+        kube::Time(std::clamp<int64_t>(pod.status().start_time().seconds(), 0, UINT32_MAX) * 1000);
   }
   const auto texts = [](const google::protobuf::Map<std::string, std::string>& map) {
     JsonObject members;
-    for (const auto& [key, value] : map) members[key] = value;
+    // With what is not UTF-8 replaced, as the API server prints it.
+    for (const auto& [key, value] : map) members[key] = ParseJson(ToJson(Json(value))).value();
     return members;
   };
-  Json decoded = JsonObject{
+  return JsonObject{
       {"metadata", JsonObject{{"namespace", metadata.pod_namespace()},
                               {"name", metadata.name()},
                               {"uid", metadata.uid()},
@@ -144,8 +166,6 @@ absl::StatusOr<Json> DecodePod(const std::string& bytes) {
       {"spec", JsonObject{{"initContainers", DecodeContainers(pod.spec().init_containers())},
                           {"containers", DecodeContainers(pod.spec().containers())}}},
       {"status", std::move(status)}};
-  kube::SetKind(kube::kPod, decoded);
-  return decoded;
 }
 
 std::string JobOf(const Json& pod) {

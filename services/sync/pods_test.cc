@@ -2,6 +2,7 @@
 
 #include "common/testing/scratch_dir.h"
 #include "common/testing/status_matchers.h"
+#include "protos/kubelet/pods_api.pb.h"
 #include "services/sync/job_mirror.h"
 #include "services/sync/pod_annotations.h"
 #include "services/sync/pod_feed.h"
@@ -28,7 +29,6 @@ TEST(Pods, AreCutDownAndGivenBuiltInNames) {
   TestNode node(api::FAMILY_910B, 2);
   node.UseCustomNames();
   const Json trimmed = TwoContainerPod(node, R"("example.com/npu": "card-1", "other": "x")");
-  EXPECT_EQ(TextAt(trimmed, "kind"), "Pod");
   const api::Pod pod = DescribePod(node.view.names, trimmed).value();
   EXPECT_EQ(pod.annotations().size(), 1);
   EXPECT_EQ(pod.annotations().at("huawei.com/Ascend910"), "Ascend910-1");
@@ -36,6 +36,27 @@ TEST(Pods, AreCutDownAndGivenBuiltInNames) {
   EXPECT_EQ(pod.containers(1).limits().size(), 1);
   EXPECT_EQ(pod.containers(1).limits().at("Ascend910"), 1);
   EXPECT_FALSE(DescribePod({}, TrimPod({}, *ParseJson(R"({"spec": {"containers": [{}]}})"))));
+}
+
+TEST(Pods, LoseTheirLargestAnnotationsPastTheLimit) {
+  const TestNode node(api::FAMILY_910B, 2);
+  const auto kept = [&](size_t size) {
+    const Json pod = TwoContainerPod(
+        node, fmt::format(R"("huawei.com/a": "{}", "huawei.com/b": "")", std::string(size, 'x')));
+    return DescribePod({}, pod)->annotations();
+  };
+  EXPECT_EQ(kept(65536 - 24).size(), 2);
+  EXPECT_EQ(kept(65536 - 23).size(), 1);
+  EXPECT_TRUE(kept(65536 - 23).contains("huawei.com/b"));
+}
+
+TEST(Pods, FromKubeletAreValidTextWithAnyTime) {
+  v1alpha1::CorePod encoded;
+  (*encoded.mutable_metadata()->mutable_annotations())["huawei.com/a"] = "\xB5\n";
+  encoded.mutable_status()->mutable_start_time()->set_seconds(INT64_MAX);
+  const Json pod = DecodePod(encoded.SerializeAsString()).value();
+  EXPECT_EQ(TextAt(pod, "metadata", "annotations", "huawei.com/a"), "\uFFFD\n");
+  EXPECT_EQ(TextAt(pod, "status", "startTime"), "2106-02-07T06:28:15Z");
 }
 
 TEST(PodAnnotations, WaitForEveryContainerAndThenNameAllItsChips) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "common/json_keys.h"
 #include "common/log.h"
 #include "common/rpc/snapshots.h"
 #include "common/state_file.h"
@@ -23,6 +22,7 @@
 #include "services/sync/pods.h"
 #include "services/sync/recovery_writer.h"
 #include "services/sync/shadow.h"
+#include "services/sync/slow_node.h"
 
 namespace npud::sync {
 namespace {
@@ -45,20 +45,6 @@ std::vector<PodFeed::Choice> PodSources(const PodSourceContext& context) {
       {"kubelet", std::bind_front(PollKubelet, std::cref(context))}};
   if (context.settings.kubernetes.pods_from_kubelet) std::swap(choices[1], choices[2]);
   return choices;
-}
-
-// The ConfigMap's one value, under any key, is {"data": {"PerfDumpPath": ..., ...}}.
-void AddSlowNodeEnvironment(const Json& config_map, api::Cluster& snapshot) {
-  for (const auto& [key, text] : MembersAt(config_map, "data")) {
-    const Json value = ParseJson(TextAt(text)).value_or(Json());
-    const Json& data = MemberIgnoringCase(value, "data");
-    if (!data.is_object()) continue;
-    for (const auto& [variable, member] : {std::pair{"PERF_DUMP_PATH", "PerfDumpPath"},
-                                           std::pair{"PERF_DUMP_CONFIG", "PerfDumpConfig"}}) {
-      (*snapshot.mutable_slow_node_environment())[variable] =
-          TextAt(MemberIgnoringCase(data, member));
-    }
-  }
 }
 
 class Sync : public Service {
@@ -86,7 +72,7 @@ class Sync : public Service {
         fault_config_(WatchConfigMap("mindx-dl-fault-config")) {
     // Without the file, the faults that the monitor still lists are offered again by name.
     announced_file_.Load(announced_).IgnoreError();
-    if (settings_.allocation.slow_node) slow_node_ = WatchConfigMap("steptime-dtpgroup");
+    if (settings_.allocation.slow_node) slow_node_ = WatchConfigMap(kSlowNodeConfigMap);
     if (settings_.kubernetes.audit_pods) pods_.StartAudits(settings_.node.name, kAuditPeriod);
     if (settings_.duplicates.enabled) {
       findings_.emplace(context.loop, SocketOf(settings_, "duplicates"), api::Duplicates::kWatch,
@@ -128,7 +114,7 @@ class Sync : public Service {
     return [this] { update_.Request(); };
   }
 
-  std::shared_ptr<kube::Cache> WatchConfigMap(const std::string& name) {
+  std::unique_ptr<kube::Cache> WatchConfigMap(const std::string& name) {
     return cluster_->Watch(
         {.scope = {kube::kConfigMap, kSystemNamespace, name}, .trim = kube::OnlyData},
         UpdateSoon());
@@ -163,7 +149,7 @@ class Sync : public Service {
       if (!settings_.shadow) {
         device_info_.OnViewChanged();
       } else if (!shadow_) {
-        shadow_.emplace(loop_, *cluster_, hardware_.client(), view_);
+        shadow_.emplace(loop_, device_info_.cache(), hardware_.client(), view_);
       }
       Record(FaultEvents(view_, announced_));
       Record(NoticeEvents(view_, announced_));
@@ -243,8 +229,8 @@ class Sync : public Service {
   PodAnnotator annotator_;
   JobMirror mirror_;
   RecoveryWriter recoveries_;
-  std::shared_ptr<kube::Cache> fault_config_;
-  std::shared_ptr<kube::Cache> slow_node_;
+  std::unique_ptr<kube::Cache> fault_config_;
+  std::unique_ptr<kube::Cache> slow_node_;
 };
 
 }  // namespace

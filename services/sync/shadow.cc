@@ -15,14 +15,14 @@ constexpr int kLastingRounds = 4;
 
 }  // namespace
 
-Shadow::Shadow(Loop& loop, kube::Cluster& cluster, rpc::Client& monitor, const View& view)
+Shadow::Shadow(Loop& loop, const kube::Cache& device_info, rpc::Client& monitor, const View& view)
     : monitor_(monitor),
       view_(view),
-      timer_(loop.Every(view.settings.kubernetes.heartbeat / kRoundsInHeartbeat, [this, &cluster] {
-        read_ = cluster.Get(DeviceInfoRef(view_.settings), [this](const absl::StatusOr<Json>& map) {
-          if (map.ok() || absl::IsNotFound(map.status())) Compare(map.value_or(Json()));
-        });
-      })) {}
+      timer_(
+          loop.Every(view.settings.kubernetes.heartbeat / kRoundsInHeartbeat, [this, &device_info] {
+            if (!device_info.synced() || !device_info.status().ok()) return;
+            Compare(device_info.Get() ? *device_info.Get() : Json());
+          })) {}
 
 std::vector<std::string> Shadow::differences() const {
   std::vector<std::string> lasting;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/kube/cluster.h"
+#include "common/kube/cache.h"
 #include "common/rpc/client.h"
 #include "services/sync/view.h"
 
@@ -15,7 +15,7 @@ namespace npud::sync {
 class Shadow {
  public:
   // The view must know hardware and holdings.
-  Shadow(Loop& loop, kube::Cluster& cluster, rpc::Client& monitor, const View& view);
+  Shadow(Loop& loop, const kube::Cache& device_info, rpc::Client& monitor, const View& view);
 
   // Only those that have lasted: upstream takes seconds to notice anything.
   std::vector<std::string> differences() const;
@@ -29,7 +29,6 @@ class Shadow {
   std::map<std::string, int> rounds_;  // For how many comparisons each difference has been there.
   std::set<int> isolated_upstream_;
   std::map<int, Handle> releases_;
-  Handle read_;
   Handle timer_;
 };
 

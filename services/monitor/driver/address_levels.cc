@@ -120,14 +120,15 @@ Addresses EthernetAddresses(const std::vector<UrmaDevice>& devices) {
   return {};
 }
 
-// Null if the file is missing or wrong.
-Json ReadJson(const Path& file, size_t limit) {
+// What `parse` makes of the file's text; empty if the file is missing or wrong.
+template <typename Result>
+Result ReadOptional(const Path& file, size_t limit, const auto& parse) {
   const absl::StatusOr<std::string> text = ReadFile(file, limit);
-  const absl::StatusOr<Json> json = text.ok() ? ParseJson(*text) : text.status();
-  if (!json.ok() && !absl::IsNotFound(json.status())) {
-    log::Warning("leaving out the addresses that come from {}: {}", file.string(), json.status());
+  absl::StatusOr<Result> result = text.ok() ? parse(*text) : text.status();
+  if (!result.ok() && !absl::IsNotFound(result.status())) {
+    log::Warning("leaving out the addresses that come from {}: {}", file.string(), result.status());
   }
-  return json.value_or(Json());
+  return std::move(result).value_or(Result());
 }
 
 // The interface's first address that another host could reach, or nothing.
@@ -153,11 +154,32 @@ std::string AddressOfInterface(const std::string& name) {
 
 }  // namespace
 
+absl::StatusOr<std::vector<std::string>> MappedNics(std::string_view mapping, int chip) {
+  constexpr size_t kMostNics = 64;  // Each costs a listing of the host's interfaces.
+  ASSIGN_OR_RETURN(const Json file, ParseJson(mapping));
+  const Json& entries = MemberIgnoringCase(file, "npuNics");
+  if (!entries.is_array()) return absl::InvalidArgumentError("npuNics must be a list");
+  std::vector<std::string> nics;
+  for (const Json& entry : ItemsAt(entries)) {
+    if (!MemberIgnoringCase(entry, "npuId").is_int64()) {
+      return absl::InvalidArgumentError("each npuId must be a whole number");
+    }
+    if (IntAt(MemberIgnoringCase(entry, "npuId")) != chip) continue;
+    for (const Json& name : ItemsAt(MemberIgnoringCase(entry, "nicNames"))) {
+      nics.emplace_back(Trim(TextAt(name)));
+    }
+  }
+  if (nics.size() <= kMostNics) return nics;
+  return absl::InvalidArgumentError(
+      fmt::format("a chip has more NICs than the limit of {}", kMostNics));
+}
+
 Attachments ReadAttachments(const Host& host, const api::Board& board, int physical_id,
                             std::vector<UrmaDevice> devices) {
   Attachments attachments{std::move(devices)};
   if (IsMeshCard(board)) {
-    const Json topology = ReadJson(host.driver / TopologyFile(board), size_t{50} << 20U);
+    const Json topology =
+        ReadOptional<Json>(host.driver / TopologyFile(board), size_t{50} << 20U, ParseJson);
     for (const Json& edge : ItemsAt(topology, "edge_list")) {
       if (IntAt(edge, "net_layer") != 0 || IntAt(edge, "local_a") != physical_id ||
           TextAt(edge, "link_type") != "PEER2NET") {
@@ -168,13 +190,11 @@ Attachments ReadAttachments(const Host& host, const api::Board& board, int physi
       }
     }
   }
-  const Json mapping = ReadJson(host.nic_mapping_file, size_t{1} << 20U);
-  for (const Json& entry : ItemsAt(MemberIgnoringCase(mapping, "npuNics"))) {
-    if (IntAt(MemberIgnoringCase(entry, "npuId")) != physical_id % ChipsPerNode(board)) continue;
-    for (const Json& name : ItemsAt(MemberIgnoringCase(entry, "nicNames"))) {
-      if (attachments.host_address.empty())
-        attachments.host_address = AddressOfInterface(TextAt(name));
-    }
+  const auto nics = ReadOptional<std::vector<std::string>>(
+      host.nic_mapping_file, size_t{1} << 20U,
+      [&](const std::string& text) { return MappedNics(text, physical_id % ChipsPerNode(board)); });
+  for (const std::string& nic : nics) {
+    if (attachments.host_address.empty()) attachments.host_address = AddressOfInterface(nic);
   }
   return attachments;
 }

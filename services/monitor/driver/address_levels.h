@@ -21,6 +21,9 @@ struct Attachments {
   std::string host_address;
 };
 
+// The host's interfaces that npu-nic-mapping.json names for a chip, the best first.
+absl::StatusOr<std::vector<std::string>> MappedNics(std::string_view mapping, int chip);
+
 // Adds what the topology file, the NIC mapping and the host's interfaces say.
 Attachments ReadAttachments(const Host& host, const api::Board& board, int physical_id,
                             std::vector<UrmaDevice> devices);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/json_keys.h"
+#include "services/monitor/policy/policy.h"
 
 namespace npud::monitor {
 namespace {
@@ -18,7 +19,10 @@ Path DeviceFolder(const Path& sys, const std::string& name) {
 bool Allows(const Json& selectors, std::string_view key, std::string_view value) {
   const JsonArray& list = ItemsAt(MemberIgnoringCase(selectors, key));
   return list.empty() || std::ranges::any_of(list, [&](const Json& item) {
-           return EqualsIgnoringCase(Trim(TextAt(item)), value);
+           // sysfs writes an ID as "0x19e5", and lspci without the prefix.
+           const bool same_id =
+               value.starts_with("0x") && ParseCode(TextAt(item)) == ParseCode(value);
+           return same_id || EqualsIgnoringCase(Trim(TextAt(item)), value);
          });
 }
 
@@ -74,6 +78,12 @@ absl::StatusOr<api::Dpus> FindDpus(const Path& sys, std::string_view config,
     return absl::InvalidArgumentError("busType must be ub or pcie");
   }
   const Json& selectors = MemberIgnoringCase(entries[0], "selectors");
+  for (const char* key : {"vendor", "deviceIds", "devices"}) {
+    if (const Json& list = MemberIgnoringCase(selectors, key);
+        !list.is_null() && !list.is_array()) {
+      return absl::InvalidArgumentError(std::string(key) + " must be a list");
+    }
+  }
   if (Allows(selectors, "vendor", "") && Allows(selectors, "deviceIds", "")) {
     return absl::InvalidArgumentError("the selectors need a vendor or deviceIds");
   }

@@ -1,11 +1,14 @@
 #include "services/monitor/policy/policy_files.h"
 
-#include <fmt/core.h>
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 #include "common/json_keys.h"
+#include "common/utf8.h"
 
 namespace npud::monitor {
 namespace {
@@ -47,11 +50,16 @@ absl::Status Refuse(fmt::format_string<Args...> format, Args&&... args) {
   return absl::InvalidArgumentError(fmt::format(format, std::forward<Args>(args)...));
 }
 
+absl::Status NotACode(const Json& item) {
+  return Refuse("{} is not a code", Excerpt(ToJson(item), 60));
+}
+
 // Calls `read` for each item of the list at `key`, if there is one. An error names the item.
 absl::Status ForEach(const Json& parent, std::string_view key, const auto& read) {
   const Json& list = MemberIgnoringCase(parent, key);
   if (!list.is_null() && !list.is_array()) return Refuse("{} must be a list", key);
-  if (ItemsAt(list).size() > kMostCodes) return Refuse("{} has over {} items", key, kMostCodes);
+  if (ItemsAt(list).size() > kMostCodes)
+    return Refuse("{} has more items than the limit of {}", key, kMostCodes);
   for (size_t number = 1; const Json& item : ItemsAt(list)) {
     if (const absl::Status status = read(item); !status.ok()) {
       return WithContext(fmt::format("{}, item {}", key, number), status);
@@ -69,8 +77,7 @@ absl::Status ReadLists(const Json& file, std::span<const List> lists, const auto
   }
   for (const List& list : lists) {
     RETURN_IF_ERROR(ForEach(file, list.key, [&](const Json& item) {
-      return add(TextAt(item), list.level) ? absl::OkStatus()
-                                           : Refuse("{:.60} is not a code", ToJson(item));
+      return add(TextAt(item), list.level) ? absl::OkStatus() : NotACode(item);
     }));
   }
   return absl::OkStatus();
@@ -93,7 +100,7 @@ absl::StatusOr<Duration> Seconds(const Json& parent, std::string_view key, int64
 absl::StatusOr<api::Level> Handling(const Json& rule) {
   const std::string name = TextAt(MemberIgnoringCase(rule, "FaultHandling"));
   if (const auto level = LevelNamed(name)) return *level;
-  return Refuse("FaultHandling \"{:.60}\" is not a level", name);
+  return Refuse("FaultHandling \"{}\" is not a level", Excerpt(name, 60));
 }
 
 // A code that is named twice keeps its first rule, which is the one that a search finds.
@@ -101,7 +108,7 @@ template <typename Rule>
 absl::Status AddForEachCode(const Json& entry, Rule rule, std::vector<Rule>& rules) {
   return ForEach(entry, "EventId", [&](const Json& item) {
     const std::optional<Code> code = ParseCode(TextAt(item));
-    if (!code) return Refuse("{:.60} is not a code", ToJson(item));
+    if (!code) return NotACode(item);
     rule.code = *code;
     rules.push_back(rule);
     return absl::OkStatus();
@@ -134,10 +141,15 @@ absl::Status ReadDurationRule(const Json& entry, std::vector<DurationRule>& rule
 }
 
 absl::Status ReadChipLevels(const Json& file, Policy& policy) {
-  ChipLevels levels;
-  RETURN_IF_ERROR(ReadLists(file, kChipLists, [&](std::string_view code, api::Level level) {
-    return levels.Add(code, level);
+  // In order, because adding to the middle of the table would take quadratic time.
+  std::multimap<Code, std::pair<std::string, api::Level>> listed;
+  RETURN_IF_ERROR(ReadLists(file, kChipLists, [&](const std::string& text, api::Level level) {
+    const std::optional<Code> code = ParseCode(text);
+    if (code) listed.emplace(*code, std::pair(text, level));
+    return code.has_value();
   }));
+  ChipLevels levels;
+  for (const auto& [code, entry] : listed) levels.Add(entry.first, entry.second);
   // An older file does not know the codes that the monitor makes. They are not unknown faults.
   for (const Code code : {kCardDropped, kHang, kOneEthernetPortDown, kBothEthernetPortsDown,
                           kUbPortDownHere, kUbPortDownEverywhere}) {
@@ -148,13 +160,28 @@ absl::Status ReadChipLevels(const Json& file, Policy& policy) {
   return absl::OkStatus();
 }
 
+// "[TYPE,SUBTYPE,PEER,na]" as the monitor spells it: eight hex digits, and a decimal subtype.
+std::optional<std::string> SwitchCode(std::string text) {
+  std::erase_if(text, absl::ascii_isspace);
+  if (text.size() > 50 || !text.starts_with('[') || !text.ends_with(']') ||
+      std::ranges::count(text, ',') != 3) {
+    return std::nullopt;
+  }
+  std::vector<std::string> fields = SplitList(text.substr(1, text.size() - 2));
+  if (fields.size() != 4) return text;
+  if (const auto type = ParseCode(fields[0])) fields[0] = fmt::format("0x{:08x}", *type);
+  if (const auto subtype = ParseCode(fields[1]); subtype && fields[1].find_first_of("xX") == 1) {
+    fields[1] = std::to_string(*subtype);
+  }
+  return fmt::format("[{}]", fmt::join(fields, ","));
+}
+
 absl::Status ReadSwitchLevels(const Json& file, Policy& policy) {
   std::vector<SwitchLevel> levels;
-  RETURN_IF_ERROR(ReadLists(file, kSwitchLists, [&](std::string code, api::Level level) {
-    std::erase(code, ' ');
-    levels.push_back({code, level});
-    return code.size() <= 50 && code.starts_with('[') && code.ends_with(']') &&
-           std::ranges::count(code, ',') == 3;
+  RETURN_IF_ERROR(ReadLists(file, kSwitchLists, [&](const std::string& text, api::Level level) {
+    const std::optional<std::string> code = SwitchCode(text);
+    if (code) levels.push_back({*code, level});
+    return code.has_value();
   }));
   policy.switch_levels = std::move(levels);
   return absl::OkStatus();
@@ -210,7 +237,7 @@ absl::Status ReadResetHooks(const Json& file, Policy& policy) {
     const std::string state = TextAt(MemberIgnoringCase(entry, "state"));
     const bool on = EqualsIgnoringCase(Trim(state), "ON");
     if (!on && !EqualsIgnoringCase(Trim(state), "OFF")) {
-      return Refuse("the state of \"{:.60}\" must be ON or OFF", name);
+      return Refuse("the state of \"{}\" must be ON or OFF", Excerpt(name, 60));
     }
     if (EqualsIgnoringCase(Trim(name), "outbandReset")) hooks.out_of_band = on;
     if (EqualsIgnoringCase(Trim(name), "resetRecord")) hooks.events = on;

@@ -28,10 +28,11 @@ TEST(PolicyFiles, AreReadAsPeopleSaveThem) {
   EXPECT_EQ(policy.chip_levels.LevelOf(kHang), api::LEVEL_NOT_HANDLE)
       << "our own code is not unknown";
 
-  ASSERT_THAT(ApplyPolicyFile("SwitchFaultCode.json",
-                              R"({"ResetFaultCodes": ["[0x00F1, 2, l2, na]"]})", policy),
-              IsOk());
-  EXPECT_EQ(policy.SwitchLevelOf("[0x00f1,2,L2,na]"), api::LEVEL_SEPARATE);
+  for (const char* code : {"[0x00F10509, 132332, l2, NA]", " [F10509,\\t0x204ec,L2,na] "}) {
+    const std::string text = std::string(R"({"ResetFaultCodes": [")") + code + "\"]}";
+    ASSERT_THAT(ApplyPolicyFile("SwitchFaultCode.json", text, policy), IsOk());
+    EXPECT_EQ(policy.SwitchLevelOf("[0x00f10509,132332,L2,na]"), api::LEVEL_SEPARATE) << code;
+  }
 }
 
 TEST(PolicyFiles, ACodeKeepsItsFirstRuleAndOmissionsHaveUpstreamsMeaning) {
@@ -58,12 +59,16 @@ TEST(PolicyFiles, ABadOneIsRefusedWithItsPlaceAndChangesNothing) {
   const auto rule = [](const std::string& members) {
     return R"({"FaultFrequency": [{"EventId": ["A"], "TimeWindow": 60, )" + members + "}]}";
   };
+  std::string many = R"({"SeparateNPUCodes": ["A")";
+  for (int i = 0; i < 10'000; ++i) many += R"(,"A")";
   const std::vector<std::array<std::string, 3>> cases = {
+      {"faultCode.json", many + "]}", "more items than the limit of 10000"},
+      {"faultCode.json", "{\"SeparateNPUCodes\": [\n\"AB\",\n]}", "line 3 is not valid JSON"},
       {"faultCode.json", "{}", "none of the lists"},
       {"faultCode.json", R"({"SeparateNPUCodes": "AB"})", "SeparateNPUCodes must be a list"},
       {"faultCode.json", R"({"SeparateNPUCodes": ["AB", 7]})", "item 2: 7 is not a code"},
       {"faultCode.json", R"({"SeparateNPUCodes": ["12345678901234567"]})", "is not a code"},
-      {"faultCode.json", std::string(1000, '['), "faultCode.json"},
+      {"faultCode.json", std::string(1000, '['), "limit of 100 levels"},
       {"SwitchFaultCode.json", R"({"SeparateFaultCodes": ["[1,2,3]"]})", "is not a code"},
       {"faultCustomization.json", "[]", "JSON object"},
       {"faultCustomization.json", rule(R"("Times": 101)"),
