@@ -75,6 +75,8 @@ runtimeClassName: ""
 priorityClassName: system-node-critical
 podLabels: {}
 podAnnotations: {}
+# More variables for the container, by name.
+extraEnv: {}
 
 resources:
   requests: {cpu: 50m, memory: 64Mi}

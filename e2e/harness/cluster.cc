@@ -182,9 +182,19 @@ std::string Cluster::Helm(const std::string& values, const std::string& release)
     Check(Script({"import", dir_, Runfile("npud-image.tar")}));
   Write(dir_ / "values.yaml", fmt::format("{}\nnodeSelector: {{kubernetes.io/hostname: {}}}\n",
                                           kValuesForTests, kNodeName));
+  // A sanitizer's report must outlive the pod, which sees the node's /dev.
+  Words sanitized;
+  if (const std::string reports = Variable("NPUD_SANITIZER_REPORTS"); !reports.empty()) {
+    Check(OnNode() + Words{"mount", "-m", "--bind", reports, "/dev/reports"});
+    sanitized = {
+        "--set=resources.limits.memory=4Gi",
+        "--set=extraEnv.ASAN_OPTIONS=" + Variable("ASAN_OPTIONS") + ":log_path=/dev/reports/pod"};
+  }
   return Check(
-      OnNode() + Words{"env", "HOME=" + dir_.string(), "helm", "upgrade", "--install", release,
-                       ChartFolder(), "-n", "kube-system", "-f", dir_ / "values.yaml", "-f", "-"},
+      OnNode() +
+          Words{"env", "HOME=" + dir_.string(), "helm", "upgrade", "--install", release,
+                ChartFolder(), "-n", "kube-system", "-f", dir_ / "values.yaml", "-f", "-"} +
+          sanitized,
       values);
 }
 

@@ -51,7 +51,8 @@ Process::Process(const Words& command, const Path& output, int input) {
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
   std::string path = "PATH=" + Variable("PATH") + ":/usr/sbin:/sbin";
-  const std::array<char*, 2> environment = {path.data(), nullptr};
+  std::string sanitizers = "ASAN_OPTIONS=" + Variable("ASAN_OPTIONS");
+  const std::array<char*, 3> environment = {path.data(), sanitizers.data(), nullptr};
   const int error =
       posix_spawnp(&pid_, arguments[0], &files, nullptr, arguments.data(), environment.data());
   posix_spawn_file_actions_destroy(&files);

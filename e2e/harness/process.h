@@ -1,4 +1,4 @@
-// Running other programs. They get PATH and nothing else of this process's environment.
+// Running other programs. Of this process's environment they get only PATH and ASAN_OPTIONS.
 #pragma once
 
 #include <sys/types.h>

@@ -51,6 +51,9 @@ spec:
             {{- range $name, $field := dict "NODE_NAME" "spec.nodeName" "HOST_IP" "status.hostIP" "HOSTNAME" "metadata.name" "POD_NAMESPACE" "metadata.namespace" "POD_UID" "metadata.uid" }}
             - {name: {{ $name }}, valueFrom: {fieldRef: {fieldPath: {{ $field }}}}}
             {{- end }}
+            {{- range $name, $value := .Values.extraEnv }}
+            - {name: {{ quote $name }}, value: {{ quote $value }}}
+            {{- end }}
           ports:
             - {name: http, containerPort: {{ .Values.settings.http.port }}}
           livenessProbe:
