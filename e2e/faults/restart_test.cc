@@ -49,6 +49,29 @@ TEST(Restarts, AMonitorKilledInMidResetWaitsForTheBootAndDoesNotResetAgain) {
   EXPECT_EQ(suite.driver.Inspect(5).resets, 1);
 }
 
+TEST(Restarts, IsolationOutlivesAMonitorThatDiesOnAFullDisk) {
+  const Words own_mounts = {"unshare", "--map-root-user", "--mount"};
+  SKIP_IF_MISSING(e2e::Run(own_mounts + Words{"true"}).output);
+  Suite suite("910b");
+  const Path disk = suite.root / "var/lib/npud";
+  ASSERT_THAT(MakeDirectories(disk), IsOk());
+  suite.Configure();
+  const auto npud = suite.LaunchAnother(
+      own_mounts + Words{"sh", "-c", R"(mount -t tmpfs -o size=1m state "$0" && exec "$@")", disk,
+                         NpudBinary(), "run"});
+  ASSERT_EVENTUALLY(suite.Cli({"release", "0"}).status, 0);  // answers once all is on disk
+  const std::string filler =
+      "/proc/" + std::to_string(npud->supervisor().pid()) + "/root" + (disk / "filler").string();
+  ASSERT_THAT(e2e::Run({"dd", "if=/dev/zero", "of=" + filler, "bs=4k", "count=300"}).output,
+              testing::HasSubstr("No space left"));
+
+  for (const char* chip : {"2", "5"}) EXPECT_EQ(suite.Cli({"isolate", chip}).status, 0);
+  suite.Kill("monitor");
+  suite.driver.Raise(7, kSeparating);
+  ASSERT_EVENTUALLY(suite.kubelet.Unhealthy(), testing::Contains("Ascend910-7"));
+  EXPECT_THAT(suite.kubelet.Unhealthy(), ElementsAre("Ascend910-2", "Ascend910-5", "Ascend910-7"));
+}
+
 TEST(Resets, WaitForAProcessThatKubernetesDoesNotKnow) {
   Suite suite("310p-duo");
   suite.driver.SetProcesses(2, {4242});

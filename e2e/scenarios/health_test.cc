@@ -103,12 +103,13 @@ TEST(Faults, OneWhoseEventIsLostIsFoundByPolling) {
 TEST(Faults, ReachKubeletWhileNoStateCanBeSaved) {
   Suite suite;
   suite.Start();
-  // No state file can be replaced while a folder stands in its draft's place.
+  // No state file can be replaced while a folder stands in its spare's place.
   for (const auto& file : std::filesystem::directory_iterator(suite.root / "var/lib/npud")) {
     const std::string name = file.path().filename();
     if (!name.starts_with('.'))
       Await("a folder", [&] {
-        return MakeDirectories(suite.root / "var/lib/npud" / ("." + name + ".new") / "x").ok();
+        const Path spare = suite.root / "var/lib/npud" / ("." + name + ".spare");
+        return RemoveAll(spare).ok() && MakeDirectories(spare / "x").ok();
       });
   }
   suite.driver.Raise(3, kSeparating);
