@@ -60,6 +60,26 @@ TEST_F(FaultsAndApi, UpstreamsIsolationIsAdoptedAndOutlivesTheMapAndTheStateFile
   ExpectNeverOffered("Ascend910-1");
 }
 
+TEST_F(FaultsAndApi, ALostLedgerReleasesNoChipWhileKubeletIsDown) {
+  Suite& suite = Prepare("310p");
+  const std::string resource = "huawei.com/Ascend310P";
+  suite.Start();
+  ASSERT_THAT(suite.kubelet.Admit("infer", 2, resource, {"Ascend310P-0", "Ascend310P-1"}), IsOk());
+  ASSERT_EVENTUALLY(published().Listed("", resource), "Ascend310P-2,Ascend310P-3");
+  ASSERT_EVENTUALLY(ReadFile(suite.root / "var/lib/npud/ledger").value_or(""), HasSubstr("infer"));
+
+  suite.kubelet.Stop();
+  suite.root.Write("var/lib/npud/ledger", "damaged");
+  // The second plugin finds no file at all.
+  for (int i = 0; i < 2; ++i) {
+    suite.Kill("plugin");
+    ASSERT_EVENTUALLY(suite.npud().Http("/readyz").body, HasSubstr("is not offered"));
+  }
+  suite.driver.Raise(3, kSeparating);
+  ASSERT_EVENTUALLY(published().Listed("-Unhealthy", resource), "Ascend310P-3");
+  EXPECT_EQ(published().Listed("", resource), "Ascend310P-2");
+}
+
 TEST_F(FaultsAndApi, TheCommandsAndTheConfigMapIsolateAndReleaseAlike) {
   Suite& suite = Prepare();
   suite.Start();

@@ -27,7 +27,7 @@ std::map<std::string, Ids> IdsByType(const v1::ListedContainer& container,
 Auditor::Auditor(Loop& loop, Books& books)
     : loop_(loop),
       books_(books),
-      kubelet_(loop, PodResourcesSocket(books.settings)),
+      kubelet_(loop, books.settings),
       reconciler_(books.settings),
       backoff_(2 * kGatherTime, books.settings.kubernetes.enabled ? 1min : 10s) {}
 
@@ -51,23 +51,24 @@ void Auditor::OnGrant() {
 void Auditor::Ask(Instant deadline) {
   requested_ = false;
   const auto before = std::make_shared<api::Cluster>(books_.cluster);
-  activity_ = kubelet_.Call(
-      v1::PodResourcesLister::kList, {}, kListTimeout,
-      [this, deadline, before](const absl::StatusOr<v1::PodList>& list) {
-        const Instant now = SteadyClock::now();
-        if (absl::IsResourceExhausted(list.status()) && now < deadline) {
-          activity_ = loop_.After(kRefusalPause, [this, deadline] { Ask(deadline); });
-        } else if (!list.ok()) {
-          Finish(
-              WithContext("kubelet's pod resources cannot be listed (kubelet.root)", list.status()),
-              /*settled=*/false);
-        } else {
-          Listing listing = Translate(*list);
-          const bool settled =
-              reconciler_.Reconcile(listing, *before, *books_.inventory, now, books_.ledger);
-          Finish(std::move(listing), settled);
-        }
-      });
+  activity_ = kubelet_.List(kListTimeout, [this, deadline, before](
+                                              const absl::StatusOr<v1::PodList>& list,
+                                              bool outdated) {
+    const Instant now = SteadyClock::now();
+    if (absl::IsResourceExhausted(list.status()) && now < deadline) {
+      activity_ = loop_.After(kRefusalPause, [this, deadline] { Ask(deadline); });
+    } else if (!list.ok()) {
+      Finish(WithContext("kubelet's pod resources cannot be listed (kubelet.root)", list.status()),
+             /*settled=*/false);
+    } else {
+      Listing listing = Translate(*list);
+      if (outdated) DropGrantsOfFinishedPods(*before, listing);
+      const bool settled =
+          reconciler_.Reconcile(listing, *before, *books_.inventory, now, books_.ledger);
+      books_.ledger_lost &= !IsWhole(listing, *before, books_.settings);
+      Finish(std::move(listing), settled && !books_.ledger_lost);
+    }
+  });
 }
 
 void Auditor::Finish(absl::StatusOr<Listing> listing, bool settled) {

@@ -1,16 +1,11 @@
 // Asks kubelet who has which devices, and reconciles the ledger with the answer.
 #pragma once
 
-#include "common/rpc/client.h"
-#include "protos/kubelet/pod_resources.rpc.h"
 #include "services/plugin/books.h"
+#include "services/plugin/pod_resources.h"
 #include "services/plugin/reconciler.h"
 
 namespace npud::plugin {
-
-inline Path PodResourcesSocket(const Settings& settings) {
-  return settings.kubelet.root.local / "pod-resources/kubelet.sock";
-}
 
 class Auditor {
  public:
@@ -39,7 +34,7 @@ class Auditor {
 
   Loop& loop_;
   Books& books_;
-  rpc::Client kubelet_;
+  PodResources kubelet_;
   Reconciler reconciler_;
   Done done_;
   bool asking_ = false;

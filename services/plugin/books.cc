@@ -1,5 +1,7 @@
 #include "services/plugin/books.h"
 
+#include "services/plugin/pod_resources.h"
+
 namespace npud::plugin {
 namespace {
 
@@ -15,11 +17,12 @@ Books::Books(Loop& loop, const Settings& node_settings, Task on_change)
       changed_(loop, [this, on_change = std::move(on_change)] {
         delay_.reset();
         on_change();
-        Write(nullptr);
+        if (!ledger_lost) Write(nullptr);
       }) {
   // Without the file, kubelet's list and the pods' annotations tell the same.
   api::SavedLedger saved;
-  file_.Load(saved).IgnoreError();
+  // With a wrong kubelet.root, no list would ever end the wait.
+  ledger_lost = !file_.Load(saved).ok() && Exists(PodResourcesSocket(settings).parent_path());
   ledger = Ledger(saved);
   cluster.set_container_runtime(saved.container_runtime());
 }

@@ -1,7 +1,5 @@
 #include "common/checkup.h"
-#include "common/rpc/client.h"
-#include "protos/kubelet/pod_resources.rpc.h"
-#include "services/plugin/auditor.h"
+#include "services/plugin/pod_resources.h"
 #include "services/plugin/service.h"
 
 namespace npud::plugin {
@@ -16,11 +14,16 @@ Check ExamineRegistration(const Settings& settings) {
 
 Check ExaminePodResources(const Settings& settings) {
   Loop loop;
-  rpc::Client kubelet(loop, PodResourcesSocket(settings));
-  const auto list = kubelet.CallAndWait(v1::PodResourcesLister::kList, {}, 3s);
-  if (list.ok()) return {"kubelet", fmt::format("lists {} pods", list->pods_size())};
-  return {"kubelet", MessageOf(list.status()),
-          "start kubelet, or set kubelet.root to its --root-dir"};
+  PodResources kubelet(loop, settings);
+  Check check;
+  const Handle call = kubelet.List(3s, [&](const absl::StatusOr<v1::PodList>& list, bool) {
+    check = list.ok() ? Check{"kubelet", fmt::format("lists {} pods", list->pods_size())}
+                      : Check{"kubelet", MessageOf(list.status()),
+                              "start kubelet, or set kubelet.root to its --root-dir"};
+    loop.Stop();
+  });
+  loop.Run();
+  return check;
 }
 
 Check ExamineManagementNode(const Settings& settings) {

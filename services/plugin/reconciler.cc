@@ -129,7 +129,27 @@ void NameByElimination(const api::Cluster& cluster, const Ledger& ledger, api::H
   }
 }
 
+bool ListsEveryRunningPod(const Listing& listing, const api::Cluster& cluster) {
+  return std::ranges::all_of(cluster.pods(), [&](const api::Pod& pod) {
+    return !pod.admitted() || pod.finished() || listing.pods.contains(FullName(pod));
+  });
+}
+
 }  // namespace
+
+bool IsWhole(const Listing& listing, const api::Cluster& cluster, const Settings& settings) {
+  if (cluster.pods_current()) return ListsEveryRunningPod(listing, cluster);
+  // A kubelet that started without the API server lists nothing.
+  return !settings.kubernetes.enabled || !listing.pods.empty();
+}
+
+void DropGrantsOfFinishedPods(const api::Cluster& cluster, Listing& listing) {
+  const PodIndex pods(cluster);
+  std::erase_if(listing.grants, [&](const api::Holding& grant) {
+    const api::Pod* pod = pods.Namesake(grant);
+    return pod != nullptr && pod->finished();
+  });
+}
 
 bool Reconciler::Reconcile(const Listing& listing, const api::Cluster& cluster,
                            const Inventory& inventory, Instant now, Ledger& ledger) {
@@ -162,10 +182,7 @@ bool Reconciler::Reconcile(const Listing& listing, const api::Cluster& cluster,
   });
   unlisted_since_ = std::move(still_unlisted);
 
-  // A running pod that kubelet does not list: it is restarting.
-  return settled && std::ranges::all_of(cluster.pods(), [&](const api::Pod& pod) {
-           return !pod.admitted() || pod.finished() || listing.pods.contains(FullName(pod));
-         });
+  return settled && ListsEveryRunningPod(listing, cluster);
 }
 
 }  // namespace npud::plugin

@@ -13,6 +13,12 @@
 
 namespace npud::plugin {
 
+// False if kubelet, which has just started, may have more pods than it lists.
+bool IsWhole(const Listing& listing, const api::Cluster& cluster, const Settings& settings);
+
+// For an old kubelet, which lists them until it next allocates.
+void DropGrantsOfFinishedPods(const api::Cluster& cluster, Listing& listing);
+
 class Reconciler {
  public:
   explicit Reconciler(const Settings& settings) : settings_(settings) {}

@@ -172,7 +172,7 @@ class Plugin final : public Service {
     if (!books_.inventory || !auditor_.tried()) return;
     Restrict();
     if (injectable_) front_.Publish();
-    holdings_.Publish(books_.ledger.holdings());
+    if (!books_.ledger_lost) holdings_.Publish(books_.ledger.holdings());
     if (!settings_.shadow) allocator_.Tidy();
   }
 

@@ -1,0 +1,45 @@
+// Asks kubelet's pod-resources socket which devices its pods have.
+#pragma once
+
+#include "common/rpc/client.h"
+#include "common/settings/settings.h"
+#include "protos/kubelet/pod_resources.rpc.h"
+
+namespace npud::plugin {
+
+inline Path PodResourcesSocket(const Settings& settings) {
+  return settings.kubelet.root.local / "pod-resources/kubelet.sock";
+}
+
+class PodResources {
+ public:
+  // `outdated` means that the answer is from before 1.20, and may show finished pods' devices.
+  using Reply = std::function<void(absl::StatusOr<v1::PodList>, bool outdated)>;
+
+  PodResources(Loop& loop, const Settings& settings)
+      : kubelet_(loop, PodResourcesSocket(settings)) {}
+
+  // Those kubelets have only v1alpha1, whose messages are the same. v1 is tried each time, because
+  // kubelet may be upgraded while npud runs.
+  Handle List(Duration timeout, const Reply& reply) {
+    const auto call = std::make_shared<Handle>();
+    const auto on_answer = [=, this, &next = *call](absl::StatusOr<v1::PodList> list) {
+      if (!absl::IsUnimplemented(list.status())) {
+        reply(std::move(list), /*outdated=*/false);
+        return;
+      }
+      next = kubelet_.Call(kOldList, {}, timeout,
+                           [reply](auto old) { reply(std::move(old), /*outdated=*/true); });
+    };
+    *call = kubelet_.Call(v1::PodResourcesLister::kList, {}, timeout, on_answer);
+    return Handle([call] { call->Cancel(); });
+  }
+
+ private:
+  static constexpr decltype(v1::PodResourcesLister::kList) kOldList{
+      "/v1alpha1.PodResourcesLister/List"};
+
+  rpc::Client kubelet_;
+};
+
+}  // namespace npud::plugin
