@@ -5,9 +5,11 @@
 
 #include <charconv>
 #include <chrono>
+#include <csignal>
 #include <limits>
 #include <string>
 #include <thread>
+#include <utility>
 
 namespace npud::sim {
 namespace {
@@ -68,9 +70,13 @@ int SufferTroubles(SharedNode& shared, std::string_view call, int chip) {
   Trouble sum{};
   shared.Await([&](Node& node) {
     sum = {};
-    for (const Trouble& trouble : node.troubles) {
+    for (Trouble& trouble : node.troubles) {
       if (!View(trouble.call).empty() && View(trouble.call) != call) continue;
       if (trouble.chip != kEveryChip && trouble.chip != chip) continue;
+      if (std::exchange(trouble.crashes, false)) {
+        std::signal(SIGSEGV, SIG_DFL);  // a sanitizer would report it
+        std::raise(SIGSEGV);
+      }
       if (trouble.hangs) return false;
       if (trouble.result != dcmi::kOk) sum.result = trouble.result;
       sum.delay_ms += trouble.delay_ms;

@@ -118,6 +118,7 @@ struct Trouble {
   Name call;
   int chip;
   bool hangs;
+  bool crashes;  // once
   int result;
   int64_t delay_ms;
 };

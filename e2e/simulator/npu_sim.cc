@@ -125,6 +125,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"hide", "CHIP", RUN(SetHidden, w.Number(), true)},
     {"unhide", "CHIP", RUN(SetHidden, w.Number(), false)},
     {"hang", "CHIP|all [CALL]", RUN(Hang, w.Target())},
+    {"crash", "CHIP|all [CALL]", RUN(Crash, w.Target())},
     {"fail", "CHIP|all [CALL [RESULT]]", Fail},
     {"delay", "MILLISECONDS CHIP|all [CALL]", Delay},
     {"heal", "", [](Simulator& node, Words&) { node.Heal(); }},

@@ -99,6 +99,7 @@ void Simulator::AddTrouble(const Calls& calls, Trouble trouble) {
 }
 
 void Simulator::Hang(const Calls& calls) { AddTrouble(calls, {.hangs = true}); }
+void Simulator::Crash(const Calls& calls) { AddTrouble(calls, {.crashes = true}); }
 void Simulator::Fail(const Calls& calls, int result) { AddTrouble(calls, {.result = result}); }
 
 void Simulator::Delay(const Calls& calls, std::chrono::milliseconds delay) {
@@ -107,6 +108,10 @@ void Simulator::Delay(const Calls& calls, std::chrono::milliseconds delay) {
 
 void Simulator::Heal() {
   shared_->Change([](Node& node) { node.troubles.clear(); });
+}
+
+void Simulator::BetweenCalls(const std::function<void()>& task) {
+  shared_->With([&](const Node&) { task(); });
 }
 
 uint32_t Simulator::AddVnpu(int chip, std::string_view template_name) {

@@ -52,10 +52,14 @@ class Simulator {
   void SetIp(int chip, std::string_view address);
 
   void Hang(const Calls& calls);
+  // The next such call takes its process down with SIGSEGV.
+  void Crash(const Calls& calls);
   void Fail(const Calls& calls, int result = dcmi::kInternal);
   void Delay(const Calls& calls, std::chrono::milliseconds delay);
   // Ends every hang, failure and delay.
   void Heal();
+  // Runs `task`, which must not use the simulator. A process that it freezes blocks no other.
+  void BetweenCalls(const std::function<void()>& task);
 
   // As `npu-smi set -t create-vnpu` would. Returns the vNPU's ID.
   uint32_t AddVnpu(int chip, std::string_view template_name);

@@ -92,6 +92,13 @@ TEST_F(SimulatedDriver, ResetsADuoOnlyThroughItsFirstChipAndThenLooksDropped) {
   EXPECT_EQ(CALL(dcmi_get_device_health, 8, 0, &health), dcmi::kOk);
 }
 
+TEST_F(SimulatedDriver, CrashesItsCallerOnce) {
+  Load("310p");
+  ASSERT_EQ(Command("crash all init"), 0);
+  EXPECT_EXIT(CALL(dcmi_init), testing::KilledBySignal(SIGSEGV), "");
+  EXPECT_EQ(CALL(dcmi_init), dcmi::kOk);
+}
+
 TEST_F(SimulatedDriver, ObeysTheCommand) {
   const Simulator node = Load("310p");
   ASSERT_EQ(CALL(dcmi_init), dcmi::kOk);
