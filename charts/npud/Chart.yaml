@@ -4,4 +4,6 @@ description: Offers a node pool's Huawei Ascend NPUs to Kubernetes, and keeps br
 type: application
 version: 0.1.0
 appVersion: 0.1.0
+# The "-0" admits vendors' builds, such as v1.25.3-r0.
+kubeVersion: ">=1.17.0-0"
 keywords: [ascend, npu, device-plugin]

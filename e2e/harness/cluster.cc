@@ -74,6 +74,10 @@ std::string Cluster::Missing() {
   return missing;
 }
 
+bool Cluster::Since(int minor) {
+  return std::stoi(SplitList(Check({"kubelet", "--version"}), '.').at(1)) >= minor;
+}
+
 Cluster& Cluster::Shared() {
   static Cluster cluster;
   return cluster;

@@ -41,6 +41,8 @@ class Cluster {
  public:
   // What this machine lacks to run one; empty if nothing.
   static std::string Missing();
+  // Whether the Kubernetes on PATH is 1.`minor` or later.
+  static bool Since(int minor);
   // Brought up on first use, and taken down when the program ends, however it ends.
   static Cluster& Shared();
 

@@ -17,7 +17,10 @@ TEST_F(Installed, APodGetsItsChipsAndAChipIsWithdrawnAndComesBack) {
   ASSERT_EVENTUALLY(cluster().Allocatable(), 8);
 
   cluster().StartPod({.name = "train", .chips = 2});
-  EXPECT_THAT(cluster().ChipNodesIn("train"), ElementsAre("davinci0", "davinci1"));
+  const Words chips = cluster().ChipNodesIn("train");
+  ASSERT_THAT(chips, SizeIs(2));
+  // Older kubelets ask for no preference.
+  if (Cluster::Since(19)) EXPECT_THAT(chips, ElementsAre("davinci0", "davinci1"));
   EXPECT_THAT(
       cluster().Exec("train", "ls /dev /usr/local/Ascend/driver/lib64; /usr/local/bin/npu-smi"),
       AllOf(HasSubstr("davinci_manager"), HasSubstr("libdcmi.so")));
@@ -28,7 +31,7 @@ TEST_F(Installed, APodGetsItsChipsAndAChipIsWithdrawnAndComesBack) {
       ItemsAt(cluster().GetPod("train"), "status", "containerStatuses").at(0), "containerID");
   EXPECT_THAT(Check(cluster().OnNode() + Words{"ctr", "-n", "k8s.io", "c", "info",
                                                id.substr(id.rfind('/') + 1), "--spec"}),
-              AllOf(HasSubstr("\"/dev/davinci1\""), HasSubstr("\"/dev/davinci_manager\"")));
+              AllOf(HasSubstr("\"/dev/" + chips[1]), HasSubstr("\"/dev/davinci_manager\"")));
 
   EXPECT_THAT(cluster().Kubectl({"-n", "kube-system", "logs", "ds/npud"}),
               Not(ContainsRegex("\\[(error|warning)\\]")));
@@ -58,12 +61,17 @@ TEST_F(Installed, RunningPodsKeepTheirChipsThroughRestartsAndAnUpgrade) {
   cluster().StartPod({.name = "train", .chips = 4});
   const Words chips = cluster().ChipNodesIn("train");
 
+  std::vector<int> rest = driver.chips();
+  const auto node = [](int chip) { return fmt::format("davinci{}", chip); };
+  std::erase_if(rest, [&](int chip) { return Value(chips, Contains(node(chip))); });
+  ASSERT_THAT(rest, SizeIs(4));
+
   cluster().Control("restart", "kubelet");
-  driver.Raise(7, kSeparating);
+  driver.Raise(rest[3], kSeparating);
   ASSERT_EVENTUALLY(cluster().Allocatable(), 7);
 
   const std::string pod = cluster().NpudPod();
-  cluster().Helm("settings: {allocation: {excludedChips: [6]}}");
+  cluster().Helm(fmt::format("settings: {{allocation: {{excludedChips: [{}]}}}}", rest[2]));
   ASSERT_EVENTUALLY(cluster().Allocatable(), 6);
   EXPECT_EQ(cluster().NpudPod(), pod);
 
@@ -72,7 +80,8 @@ TEST_F(Installed, RunningPodsKeepTheirChipsThroughRestartsAndAnUpgrade) {
   cluster().AwaitNpud();
   ASSERT_EVENTUALLY(cluster().Allocatable(), 7);
   cluster().StartPod({.name = "next", .chips = 3});
-  EXPECT_THAT(cluster().ChipNodesIn("next"), ElementsAre("davinci4", "davinci5", "davinci6"));
+  EXPECT_THAT(cluster().ChipNodesIn("next"),
+              ElementsAre(node(rest[0]), node(rest[1]), node(rest[2])));
   EXPECT_EQ(cluster().ChipNodesIn("train"), chips);
   EXPECT_EQ(IntAt(ItemsAt(cluster().GetPod("train"), "status", "containerStatuses").at(0),
                   "restartCount"),

@@ -48,27 +48,34 @@ TEST_F(VolcanoMode, EachContainerGetsItsPartAndBadAnnotationsAreRefused) {
   ASSERT_EVENTUALLY(cluster().Allocatable(), 8);
 
   // A sidecar with one chip, an init container with three, then containers with two and one.
+  // Before Kubernetes had sidecars, that one is a third container.
   Pod pod = Scheduled("mixed", {6, 1, 4, 3});
   pod.chips = 2;
   Json manifest = pod.Manifest();
   Json sidecar = pod.Container("sidecar", 1);
-  sidecar.as_object()["restartPolicy"] = "Always";
-  manifest.at("spec").as_object()["initContainers"] =
-      JsonArray{sidecar, Pod{.script = "ls /dev/davinci[0-9]"}.Container("init", 3)};
-  manifest.at("spec").at("containers").as_array().push_back(pod.Container("second", 1));
+  const bool has_sidecars = Cluster::Since(29);
+  if (has_sidecars) sidecar.as_object()["restartPolicy"] = "Always";
+  JsonObject& spec = manifest.at("spec").as_object();
+  spec["initContainers"].emplace_array();
+  spec[has_sidecars ? "initContainers" : "containers"].as_array().push_back(sidecar);
+  spec["initContainers"].as_array().push_back(
+      Pod{.script = "ls /dev/davinci[0-9]"}.Container("init", has_sidecars ? 3 : 4));
+  spec["containers"].as_array().push_back(pod.Container("second", 1));
   cluster().StartPod(manifest);
   const Words beside = cluster().ChipNodesIn("mixed", "sidecar");
   const auto all = UnorderedElementsAre("davinci1", "davinci3", "davinci4", "davinci6");
   EXPECT_THAT(beside + cluster().ChipNodesIn("mixed") + cluster().ChipNodesIn("mixed", "second"),
               all);
-  EXPECT_THAT(
-      beside + SplitList(absl::StrReplaceAll(cluster().Kubectl({"logs", "mixed", "-c", "init"}),
-                                             {{"/dev/", ""}}),
-                         '\n'),
-      all);
+  EXPECT_THAT((has_sidecars ? beside : Words()) +
+                  SplitList(absl::StrReplaceAll(cluster().Kubectl({"logs", "mixed", "-c", "init"}),
+                                                {{"/dev/", ""}}),
+                            '\n'),
+              all);
   const std::string chips = "Ascend910-1,Ascend910-3,Ascend910-4,Ascend910-6";
   ASSERT_EVENTUALLY(AnnotationOf(cluster().GetPod("mixed"), "huawei.com/AscendReal"), chips);
-  EXPECT_EQ(AnnotationOf(cluster().GetPod("mixed"), "huawei.com/kltDev"), chips);
+  const std::string ids = AnnotationOf(cluster().GetPod("mixed"), "huawei.com/kltDev");
+  EXPECT_THAT(SplitList(ids), SizeIs(4));
+  if (Cluster::Since(19)) EXPECT_EQ(ids, chips) << "kubelet takes the preference";
   EXPECT_EQ(AnnotationOf(cluster().GetPod("mixed"), "predicate-time"), kServed);
 
   driver.Raise(0, kSeparating);
@@ -96,6 +103,16 @@ TEST_F(VolcanoMode, EachContainerGetsItsPartAndBadAnnotationsAreRefused) {
   cluster().StartPod(manifest);
   EXPECT_EQ(cluster().Kubectl({"logs", "init-only", "-c", "init"}), "/dev/davinci7");
   EXPECT_THAT(Rejection(Scheduled("too-early", {7})), HasSubstr("held by pod default/init-only"));
+
+  // A finished pod's chip is free although the pod is still there.
+  Pod brief = Scheduled("brief", {2});
+  brief.script = "true";
+  cluster().CreatePod(brief.Manifest());
+  ASSERT_EVENTUALLY(TextAt(cluster().GetPod("brief"), "status", "phase"), "Succeeded");
+  ASSERT_EVENTUALLY(cluster().NpudHttp("/metrics"),
+                    HasSubstr(R"(npud_chip_state{chip="2",state="free"} 1)"));
+  cluster().StartPod(Scheduled("heir", {2}));
+  EXPECT_THAT(cluster().ChipNodesIn("heir"), ElementsAre("davinci2"));
 
   cluster().DeletePods();
   driver.Clear(0, kSeparating);

@@ -95,6 +95,10 @@ TEST_F(Inputs, PodsApiIsPreferredAndGivesWhatTheApiServerDoes) {
 TEST_F(Inputs, KubeletIsAskedOnlyIfItsCertificateCanBeVerified) {
   const std::string yaml = "{node: {ip: 10.88.0.1}, kubernetes: {podsFromKubelet: true}}";
   Start(yaml);
+  if (!Cluster::Since(33)) {
+    ASSERT_EVENTUALLY(PodSource(), Eq("api-server")) << "; kubelet should insist on nodes/proxy";
+    return;
+  }
   ASSERT_EVENTUALLY(PodSource(), Eq("kubelet"));
   EXPECT_THAT(RefreshPods()->other_pods(), testing::Contains("kube-system/" + cluster().NpudPod()));
 

@@ -55,7 +55,7 @@ spec:
             - {name: {{ quote $name }}, value: {{ quote $value }}}
             {{- end }}
           ports:
-            - {name: http, containerPort: {{ .Values.settings.http.port }}}
+            - {name: http, containerPort: {{ .Values.settings.http.port }}, protocol: TCP}
           livenessProbe:
             httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 30
