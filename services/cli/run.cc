@@ -66,10 +66,8 @@ ExitCode Run(std::vector<std::string> flags, bool as_upstream) {
   const absl::StatusOr<Settings> settings = settings::Load(invocation);
   if (!settings.ok()) return Fail(settings.status(), kUsage);
   if (const absl::Status fits = CheckAgainstNode(*settings); !fits.ok()) return Fail(fits, kUsage);
-  std::vector<std::string> services;
-  for (const ServiceEntry& service : Catalog()) {
-    if (service.enabled(*settings)) services.emplace_back(service.name);
-  }
+  std::vector<ServiceEntry> services(Catalog().begin(), Catalog().end());
+  std::erase_if(services, [&](const ServiceEntry& each) { return !each.enabled(*settings); });
   StartLog("supervisor", *settings);
   return Conclude(supervisor::Supervise(invocation, *settings, services));
 }

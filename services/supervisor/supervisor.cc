@@ -23,9 +23,9 @@ namespace {
 class Supervisor {
  public:
   Supervisor(const settings::Invocation& invocation, Settings settings,
-             std::vector<std::string> names)
+             std::vector<ServiceEntry> services)
       : settings_(std::move(settings)),
-        names_(std::move(names)),
+        services_(std::move(services)),
         live_settings_(loop_, invocation, settings_, [this] { OnSettingsChanged(); }) {}
 
   absl::Status Run() {
@@ -48,11 +48,26 @@ class Supervisor {
   }
 
  private:
+  std::string Names() const {
+    return absl::StrJoin(services_, ", ", [](std::string* text, const ServiceEntry& service) {
+      text->append(service.name);
+    });
+  }
+
   absl::Status StartServices() {
     RETURN_IF_ERROR(log_file_.Start(settings_));
-    log::Info("npud {} is starting {}", kVersion, absl::StrJoin(names_, ", "));
+    log::Info("npud {} is starting {}", kVersion, Names());
     RETURN_IF_ERROR(WithContext("runDirectory", WriteResolvedSettings()));
-    for (const std::string& name : names_) children_.emplace_back(loop_, settings_, name).Start();
+    std::vector<Child*> background;
+    for (const ServiceEntry& service : services_) {
+      Child& child = children_.emplace_back(loop_, settings_, service.name);
+      if (service.urgent) {
+        child.Start();
+      } else {
+        background.push_back(&child);
+      }
+    }
+    for (Child* child : background) child->Start();
     watchdog_ = loop_.Every(settings_.stall_timeout / kBeatsPerTimeout, [this] {
       for (Child& child : children_) child.CheckProgress();
     });
@@ -117,8 +132,8 @@ class Supervisor {
       child.Restart([reply] { reply(api::Empty()); });
       return;
     }
-    reply(absl::NotFoundError(fmt::format("no service \"{:.60}\" runs here; there are {}", name,
-                                          absl::StrJoin(names_, ", "))));
+    reply(absl::NotFoundError(
+        fmt::format("no service \"{:.60}\" runs here; there are {}", name, Names())));
   }
 
   void Gather(bool with_metrics, std::function<void(api::Services)> done) {
@@ -153,7 +168,7 @@ class Supervisor {
   }
 
   Settings settings_;
-  const std::vector<std::string> names_;
+  const std::vector<ServiceEntry> services_;
   const int64_t started_ms_ = UnixMillis();
   Loop loop_;
   // Let go of last, once the sockets that a successor will make anew are gone.
@@ -170,7 +185,7 @@ class Supervisor {
 }  // namespace
 
 absl::Status Supervise(const settings::Invocation& invocation, Settings settings,
-                       const std::vector<std::string>& services) {
+                       const std::vector<ServiceEntry>& services) {
   return Supervisor(invocation, std::move(settings), services).Run();
 }
 

@@ -1,6 +1,7 @@
 // The entry point of the pod: keeps the services running, and speaks for them on the HTTP port.
 #pragma once
 
+#include "common/service.h"
 #include "common/settings/load.h"
 
 namespace npud::supervisor {
@@ -8,6 +9,6 @@ namespace npud::supervisor {
 // Runs until a signal ends it. `services` are stopped in the reverse of their order. `settings`
 // came from `invocation`, which is read again when its file changes.
 absl::Status Supervise(const settings::Invocation& invocation, Settings settings,
-                       const std::vector<std::string>& services);
+                       const std::vector<ServiceEntry>& services);
 
 }  // namespace npud::supervisor
