@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace npud::plugin {
 namespace {
@@ -13,9 +14,13 @@ std::string ServedKey(const api::Pod& pod, const api::Container& container,
 }
 
 std::set<std::string> Strangers(const Listing& listing, const api::Cluster& cluster) {
-  std::set<std::string> names = listing.pods;
+  const std::unordered_set<std::string_view> others(cluster.other_pods().begin(),
+                                                    cluster.other_pods().end());
+  std::set<std::string> names;
+  for (const std::string& name : listing.pods) {
+    if (!others.contains(name)) names.insert(name);
+  }
   for (const api::Pod& pod : cluster.pods()) names.erase(FullName(pod));
-  for (const std::string& name : cluster.other_pods()) names.erase(name);
   return names;
 }
 
@@ -63,8 +68,9 @@ absl::StatusOr<Admission> Admissions::Identify(const Question& question) {
     (past ? doubtful : likely).push_back({pod, *container});
   }
 
+  std::set<std::string> strangers = Strangers(question.listing, question.cluster);
   if (!question.fresh) {
-    for (const std::string& name : Strangers(question.listing, question.cluster)) {
+    for (const std::string& name : strangers) {
       if (strangers_.contains(name)) continue;
       return absl::UnavailableError(
           fmt::format("kubelet has pod {}, which npud has not heard of", name));
@@ -80,13 +86,13 @@ absl::StatusOr<Admission> Admissions::Identify(const Question& question) {
         fmt::format("both {} and {} wait for {} of {}", FullName(candidates[0].pod),
                     FullName(candidates[1].pod), question.size, question.type));
   }
+  strangers_ = std::move(strangers);
   Remember(candidates[0].pod, question);
   return candidates[0];
 }
 
 void Admissions::Remember(const api::Pod& pod, const Question& question) {
   admitting_ = pod.uid();
-  strangers_ = Strangers(question.listing, question.cluster);
   seen_.clear();
   for (const api::Pod& other : question.cluster.pods()) {
     if (question.listing.pods.contains(FullName(other))) seen_.insert(other.uid());

@@ -34,9 +34,12 @@ void Front::Publish() {
   }
   for (auto& [type, endpoint] : endpoints_) {
     // A resource whose last vNPU is gone stays registered, with no devices.
-    v1beta1::DeviceList list;
+    v1beta1::DeviceList& list = lists_[type];
     if (const Resource* resource = inventory.Find(type)) {
-      list = ListForKubelet(*resource, inventory.hardware, books_.ledger.holdings());
+      list =
+          ListForKubelet(*resource, inventory.hardware, books_.ledger.holdings(), std::move(list));
+    } else {
+      list.Clear();
     }
     for (v1beta1::Device& device : *list.mutable_devices()) {
       device.set_id(books_.names.PublicDevices(device.id()));

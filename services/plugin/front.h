@@ -32,7 +32,8 @@ class Front {
   const Books& books_;
   Allocator& allocator_;
   Task on_connected_;
-  std::map<std::string, Endpoint> endpoints_;  // by type
+  std::map<std::string, Endpoint> endpoints_;         // by type
+  std::map<std::string, v1beta1::DeviceList> lists_;  // by type
   bool watching_ = false;
   Handle watch_;
 };

@@ -71,19 +71,27 @@ std::map<int, Availability> AssessChips(const api::Hardware& hardware,
 }
 
 v1beta1::DeviceList ListForKubelet(const Resource& resource, const api::Hardware& hardware,
-                                   const api::Holdings& holdings) {
+                                   const api::Holdings& holdings, v1beta1::DeviceList list) {
   const IdMap map(resource, holdings);
   const std::map<int, Availability> chips = AssessChips(hardware, holdings);
-  v1beta1::DeviceList list;
+  if (std::cmp_not_equal(list.devices_size(), resource.devices.size())) {
+    list.Clear();
+    while (std::cmp_less(list.devices_size(), resource.devices.size())) list.add_devices();
+  }
   for (size_t position = 0; position < resource.devices.size(); ++position) {
     const api::Chip& chip = *FindChip(hardware, map.DeviceAt(position).chip);
     const Availability& availability = chips.at(chip.physical_id());
     const bool healthy = map.HeldAt(position) ? availability.state != Availability::State::kFaulty
                                               : availability.takes_new_pods();
-    v1beta1::Device& device = *list.add_devices();
+    v1beta1::Device& device = *list.mutable_devices(static_cast<int>(position));
     device.set_id(resource.devices[position].id);
     device.set_health(healthy ? "Healthy" : "Unhealthy");
-    if (chip.has_numa_node()) device.mutable_topology()->add_nodes()->set_id(chip.numa_node());
+    if (chip.has_numa_node()) {
+      device.mutable_topology()->clear_nodes();
+      device.mutable_topology()->add_nodes()->set_id(chip.numa_node());
+    } else {
+      device.clear_topology();
+    }
   }
   return list;
 }

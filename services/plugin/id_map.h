@@ -41,7 +41,8 @@ std::map<int, Availability> AssessChips(const api::Hardware& hardware,
                                         const api::Holdings& holdings);
 
 // What kubelet is told, under the built-in names. An ID in use is unhealthy only for a fault.
+// Passing the last list as `list` saves allocating thousands of entries anew.
 v1beta1::DeviceList ListForKubelet(const Resource& resource, const api::Hardware& hardware,
-                                   const api::Holdings& holdings);
+                                   const api::Holdings& holdings, v1beta1::DeviceList list = {});
 
 }  // namespace npud::plugin

@@ -2,7 +2,26 @@
 
 #include <algorithm>
 
+#include "common/proto.h"
+
 namespace npud::plugin {
+namespace {
+
+std::string WithoutHealth(const api::Hardware& hardware) {
+  std::string bytes = SerializeInOrder(hardware.board());
+  for (api::Chip chip : hardware.chips()) {
+    chip.clear_faults();
+    chip.clear_level();
+    chip.clear_network_level();
+    chip.clear_escalations();
+    chip.clear_reset_help();
+    chip.clear_process_ids();
+    bytes += SerializeInOrder(chip);
+  }
+  return bytes;
+}
+
+}  // namespace
 
 const OfferedDevice* Resource::Find(const std::string& id) const {
   const auto entry = index.find(id);
@@ -25,6 +44,12 @@ absl::StatusOr<Inventory> Inventory::Of(api::Hardware hardware, const Settings& 
 const Resource* Inventory::Find(const std::string& type) const {
   const auto entry = resources.find(type);
   return entry == resources.end() ? nullptr : &entry->second;
+}
+
+bool Inventory::UpdateHealth(const api::Hardware& newer) {
+  if (WithoutHealth(newer) != WithoutHealth(hardware)) return false;
+  hardware = newer;
+  return true;
 }
 
 bool Inventory::SameDevices(const Inventory& other) const {

@@ -37,6 +37,8 @@ struct Inventory {
   // Null if there is no such resource.
   const Resource* Find(const std::string& type) const;
 
+  // Takes `newer` as the hardware, unless more than the chips' health has changed.
+  bool UpdateHealth(const api::Hardware& newer);
   bool SameDevices(const Inventory& other) const;
 
   api::Hardware hardware;

@@ -95,6 +95,10 @@ class Plugin final : public Service {
     }
     monitor_silent_ = monitor_gone_ = false;
     grace_.Cancel();
+    if (books_.inventory && obstacle_.ok() && books_.inventory->UpdateHealth(hardware)) {
+      books_.ChangedUrgently();
+      return;
+    }
 
     absl::StatusOr<Inventory> inventory = Inventory::Of(hardware, settings_);
     if (!inventory.ok()) {
