@@ -63,8 +63,9 @@ absl::Status StateFile::Load(google::protobuf::MessageLite& state) {
   state.Clear();
   const Path aside = path_.string() + ".damaged";
   std::rename(path_.c_str(), aside.c_str());
-  const std::string problem = fmt::format("{} is damaged or from a later release; it is kept as {}",
-                                          path_.string(), aside.filename().string());
+  const std::string cause = content.ok() ? path_.string() + " is damaged or from a later release"
+                                         : MessageOf(content.status());
+  const std::string problem = fmt::format("{}; it is kept as {}", cause, aside.filename().string());
   log::Error("{}", problem);
   return absl::DataLossError(problem);
 }
