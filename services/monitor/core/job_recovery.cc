@@ -13,10 +13,11 @@ namespace {
 // Inference jobs have no ranks, and say so with this index.
 constexpr int32_t kNoRank = -1;
 
-api::Level WorstLevel(World& world, Group group) {
+api::Level WorstLevel(const World& world, Group group) {
   api::Level worst = api::LEVEL_NORMAL;
-  for (const int chip : group) {
-    worst = std::max(worst, LevelsOf(world.policy, *world.FindChip(chip)).health);
+  for (const state::Chip& chip : world.node.chips()) {
+    if (std::ranges::count(group, IdOf(chip)) == 0) continue;
+    worst = std::max(worst, LevelsOf(world.policy, chip).health);
   }
   return worst;
 }
@@ -117,6 +118,17 @@ std::optional<api::JobRecovery> PlanRecovery(World& world, Group group) {
   recovery.set_policy(policy);
   recovery.set_initial_policy(policy);
   return recovery;
+}
+
+bool AwaitsItsTurn(const World& world, const state::Chip& chip) {
+  if (!world.holdings) return false;
+  return std::ranges::any_of(world.node.resets(), [&](const state::Reset& reset) {
+    if (!reset.has_recovery()) return false;
+    const std::vector<int> group = ResetGroupOf(world, chip);
+    const auto held = [&](int id) { return !HoldingsOf(world, {&id, 1}).empty(); };
+    return OnlyHolderIs(world, group, reset.recovery().pod_uid()) &&
+           std::ranges::all_of(group, held) && PolicyFor(WorstLevel(world, group)) != nullptr;
+  });
 }
 
 std::string ObstacleTo(World& world, const state::Reset& reset) {

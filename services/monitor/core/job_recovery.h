@@ -15,6 +15,9 @@ inline constexpr const char* kIsolate = "isolate";
 // The token is left empty.
 std::optional<api::JobRecovery> PlanRecovery(World& world, Group group);
 
+// Whether the chip's group will have its own recovery once that of the pod's other group has ended.
+bool AwaitsItsTurn(const World& world, const state::Chip& chip);
+
 // Why the recovery must be given up although no wait has run out. Empty if it can go on.
 std::string ObstacleTo(World& world, const state::Reset& reset);
 

@@ -307,6 +307,40 @@ TEST_F(OnlineRecovery, TheFaultIsMaskedFromTheStartAndTheJobGoesOn) {
   EXPECT_THAT(model_->View().recoveries(), IsEmpty());
 }
 
+TEST_F(OnlineRecovery, ASecondGroupOfThePodIsMaskedUntilItsTurnAndThroughIt) {
+  Raise(5, kNeedsReset);
+  Raise(1, kNeedsReset);
+  EXPECT_EQ(level(1), api::LEVEL_NOT_HANDLE);
+  const auto cure = [this](int id) {
+    TellJob();
+    driver_[id] = {};
+    EndCall();
+  };
+  SetProcesses(0);
+  cure(5);
+  for (int second = 0; second < 40 && recovery().ranks(0).logic_id() != 0; ++second) {
+    Pass(1s);
+    EXPECT_EQ(level(1), api::LEVEL_NOT_HANDLE);
+  }
+  ASSERT_EQ(recovery().ranks(0).logic_id(), 0);
+  cure(1);
+  Pass(1s);
+  Pass(31s);
+  EXPECT_EQ(calls_.size(), 2);
+  EXPECT_EQ(Words(), "recovered reset");
+}
+
+TEST_F(OnlineRecovery, ASecondGroupIsUnmaskedWithTheFirstOrByAGraverFault) {
+  Raise(5, kNeedsReset);
+  Raise(1, kNeedsReset);
+  Raise(2, kFatal);
+  EXPECT_EQ(level(1), api::LEVEL_RESTART);
+  Clear(2, kFatal);
+  EXPECT_EQ(level(1), api::LEVEL_NOT_HANDLE);
+  Pass(30s);  // the job is never told
+  EXPECT_EQ(level(1), api::LEVEL_RESTART);
+}
+
 TEST_F(OnlineRecovery, ARequestThatHealsNeedsNoReset) {
   Raise(5, kTwiceIsolates);
   TellJob();

@@ -4,6 +4,7 @@
 
 #include "common/family.h"
 #include "services/monitor/core/faults.h"
+#include "services/monitor/core/job_recovery.h"
 #include "services/monitor/core/resets.h"
 
 namespace npud::monitor {
@@ -61,7 +62,7 @@ api::Chip ChipView(const World& world, const state::Chip& chip) {
   api::Chip view = chip.description();
   const state::Reset* reset = world.ResetOf(IdOf(chip));
   const Levels levels = LevelsOf(world.policy, chip);
-  AddFaults(world, chip, reset != nullptr && reset->has_recovery(), view);
+  AddFaults(world, chip, reset ? reset->has_recovery() : AwaitsItsTurn(world, chip), view);
   const HotReset mode = world.options.hot_reset;
   view.set_spares_holder(view.level() == api::LEVEL_FREE_RESTART &&
                          (mode == HotReset::kOnline || mode == HotReset::kOffline));
