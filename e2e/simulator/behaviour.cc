@@ -4,9 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include <charconv>
-#include <chrono>
 #include <csignal>
-#include <limits>
 #include <string>
 #include <thread>
 #include <utility>
@@ -17,10 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr uint32_t kFirstVnpuId = 100;
-
-int64_t NowMs() {
-  return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
-}
 
 fs::path VnpuNode(const fs::path& root, uint32_t id) {
   return root / ("dev/vdavinci" + std::to_string(id));
@@ -124,8 +118,6 @@ int BrotherCard(const Node& node, const Chip& chip) {
   return atlas_9000 ? -1 : (chip.card + 4) % 8;
 }
 
-bool IsBooting(const Chip& chip) { return NowMs() < chip.boots_at; }
-
 // With a letter in it, which sysfs spells in lower case.
 unsigned PciBusOf(const Chip& chip) { return 0xA0 + chip.physical_id; }
 
@@ -147,8 +139,7 @@ int Reset(Node& node, Chip& chip, dcmi::ResetChannel channel) {
     if (!ResetTogether(node, chip, member)) continue;
     ++member.resets;
     member.processes.clear();
-    member.boots_at = outcome == ResetOutcome::kNeverBoots ? std::numeric_limits<int64_t>::max()
-                                                           : NowMs() + node.boot_ms;
+    member.booting = outcome == ResetOutcome::kNeverBoots;
     if (outcome != ResetOutcome::kKeepsFaults) Cure(member);
     node.events.Add(
         {{dcmi::kResetFinishedEvent, 0}, static_cast<uint16_t>(member.logic_id), dcmi::kOneOff});
@@ -159,7 +150,7 @@ int Reset(Node& node, Chip& chip, dcmi::ResetChannel channel) {
 void BootGroup(Node& node, const Chip& chip) {
   for (Chip& member : node.chips) {
     if (!ResetTogether(node, chip, member)) continue;
-    member.boots_at = 0;
+    member.booting = false;
     Cure(member);
   }
 }

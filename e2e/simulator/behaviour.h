@@ -31,7 +31,6 @@ int Reset(Node& node, Chip& chip, dcmi::ResetChannel channel);
 
 int AiCoresOf(const Vnpu& vnpu);
 int BrotherCard(const Node& node, const Chip& chip);
-bool IsBooting(const Chip& chip);
 unsigned PciBusOf(const Chip& chip);
 std::string CpusOf(int numa_node);
 

@@ -77,7 +77,7 @@ int Init(Api api) {
     for (const Chip& chip : node.chips) {
       if (chip.hidden) continue;
       seen.Add({chip.card, chip.device, chip.logic_id, chip.physical_id,
-                !chip.dropped && !IsBooting(chip)});
+                !chip.dropped && !chip.booting});
     }
     return kOk;
   });
@@ -106,7 +106,7 @@ int OnChip(Address address, std::string_view call, const std::function<int(Node&
   }
   return shared->With([&](Node& node) {
     Chip& chip = *node.chips.Find([id](const Chip& other) { return other.physical_id == id; });
-    if ((chip.dropped || IsBooting(chip)) && !WorksWhileDown(call)) return dcmi::kNotReady;
+    if ((chip.dropped || chip.booting) && !WorksWhileDown(call)) return dcmi::kNotReady;
     return body(node, chip);
   });
 }
@@ -259,7 +259,7 @@ int ResetChip(Address address, dcmi::ResetChannel channel) {
 
 int GetBootStatus(Address address, dcmi::BootStatus* status) {
   return OnChip(address, "get_device_boot_status", [&](Node&, const Chip& chip) {
-    *status = IsBooting(chip) ? dcmi::kInBios : dcmi::kReady;
+    *status = chip.booting ? dcmi::kInBios : dcmi::kReady;
     return chip.dropped ? dcmi::kNotReady : kOk;
   });
 }

@@ -109,7 +109,7 @@ struct Chip {
   uint64_t packets;
 
   ResetOutcome reset_outcome;
-  int64_t boots_at;  // milliseconds on the monotonic clock
+  bool booting;
   int resets;
 };
 
@@ -142,7 +142,6 @@ struct Node {
   List<dcmi::SwitchEvent, 128> switch_faults;
   Ring<ChipEvent, 4096> events;
   Ring<dcmi::SwitchEvent, 128> switch_events;
-  int64_t boot_ms;
   int die_policy;  // -1 until it is set
   uint64_t calls;
 };

@@ -77,7 +77,7 @@ void Show(Simulator& node, Words& /*unused*/) {
       line += fmt::format(", vNPU {} {}", vnpu.id, View(vnpu.template_name));
     }
     fmt::print("{}{}{}{}\n", line, chip.hidden ? ", hidden" : "", chip.dropped ? ", dropped" : "",
-               IsBooting(chip) ? ", booting" : "");
+               chip.booting ? ", booting" : "");
   }
 }
 

@@ -1,7 +1,7 @@
 // The node under a root folder, shared by the simulated libraries, their tools and the injector.
 //
 //   SharedNode shared(root);
-//   shared.Change([](Node& node) { node.boot_ms = 0; });
+//   shared.Change([](Node& node) { node.die_policy = 0; });
 //
 // It lives in run/vnpu_cfg_lock, a folder that the real library also writes, so a pod that can run
 // the real driver needs no other mount. Any thread may use it. Misuse throws.

@@ -185,10 +185,6 @@ void Simulator::SetResetOutcome(int chip, ResetOutcome outcome) {
   ChangeChip(chip, [&](Node&, Chip& found) { found.reset_outcome = outcome; });
 }
 
-void Simulator::SetBootTime(std::chrono::milliseconds time) {
-  shared_->Change([&](Node& node) { node.boot_ms = time.count(); });
-}
-
 void Simulator::Boot(int chip) { ChangeChip(chip, BootGroup); }
 
 Chip Simulator::Inspect(int chip) const {

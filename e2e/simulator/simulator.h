@@ -77,7 +77,6 @@ class Simulator {
   void SetActivity(int chip, unsigned ai_core_percent, uint64_t more_packets);
 
   void SetResetOutcome(int chip, ResetOutcome outcome);
-  void SetBootTime(std::chrono::milliseconds time);
   // Brings the chip's reset group up without faults: the end of a long boot, or outside help.
   void Boot(int chip);
 

@@ -75,4 +75,8 @@ ExitCode Fail(const absl::Status& status, ExitCode code) {
   return code;
 }
 
+ExitCode Fail(const absl::Status& status) {
+  return Fail(status, absl::IsNotFound(status) ? kUsage : kFailure);
+}
+
 }  // namespace npud::cli

@@ -39,6 +39,8 @@ absl::StatusOr<Settings> SettingsInForce(const Arguments& arguments);
 
 // Prints each line of the error, and returns `code`.
 ExitCode Fail(const absl::Status& status, ExitCode code);
+// Likewise. To name a chip or a code that does not exist is a mistake of usage.
+ExitCode Fail(const absl::Status& status);
 
 // Calls a service of the running suite and waits for its answer.
 template <typename Request, typename Response>

@@ -12,8 +12,7 @@ namespace {
 // `done` is a past participle.
 ExitCode Report(const absl::StatusOr<std::string>& subject, const char* done,
                 const Arguments& arguments) {
-  if (!subject.ok())
-    return Fail(subject.status(), absl::IsNotFound(subject.status()) ? kUsage : kFailure);
+  if (!subject.ok()) return Fail(subject.status());
   fmt::print("{}\n", arguments.json ? ToJson(JsonObject{{done, *subject}})
                                     : fmt::format("{} {}", done, *subject));
   return kSuccess;

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "protos/service.rpc.h"
 #include "services/cli/catalog.h"
+#include "services/cli/node_view.h"
 #include "services/cli/output.h"
 #include "services/cli/run.h"
 
@@ -29,9 +30,7 @@ std::vector<Check> ExamineSuite(const Settings& settings) {
     return {{"suite", "is not running here", "fix the failures above, then read the pod's log"}};
   std::vector<Check> checks;
   for (const api::ServiceState& service : services->services()) {
-    const api::Report& report = service.report();
-    const std::string& problem =
-        report.not_ready().empty() ? report.degraded() : report.not_ready();
+    const std::string& problem = ServiceProblem(service.report());
     if (!problem.empty())
       checks.push_back({service.name(), problem, "fix the failures above, or see docs/runbook.md"});
   }

@@ -114,8 +114,7 @@ std::string AsJson(const Account& account) {
 
 ExitCode Explain(const Arguments& arguments, const Settings& settings) {
   const absl::StatusOr<Account> account = Inquire(arguments.operands[0], settings);
-  if (!account.ok())
-    return Fail(account.status(), absl::IsNotFound(account.status()) ? kUsage : kFailure);
+  if (!account.ok()) return Fail(account.status());
   fmt::print("{}", (arguments.json ? AsJson : AsText)(*account));
   return kSuccess;
 }

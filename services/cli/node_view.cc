@@ -47,6 +47,10 @@ absl::StatusOr<NodeView> LookAtNode(const Settings& settings) {
   return node;
 }
 
+const std::string& ServiceProblem(const api::Report& report) {
+  return report.not_ready().empty() ? report.degraded() : report.not_ready();
+}
+
 absl::StatusOr<const api::Chip*> ChipNamed(const std::string& name, const NodeView& node,
                                            const Settings& settings) {
   const api::Hardware& hardware = node.hardware;

@@ -23,6 +23,9 @@ struct NodeView {
 // Fails if the supervisor does not answer.
 absl::StatusOr<NodeView> LookAtNode(const Settings& settings);
 
+// Why a service is not ready or else degraded. Empty if it is well.
+const std::string& ServiceProblem(const api::Report& report);
+
 // By its built-in or custom name, or its physical ID.
 absl::StatusOr<const api::Chip*> ChipNamed(const std::string& name, const NodeView& node,
                                            const Settings& settings);

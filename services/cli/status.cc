@@ -65,10 +65,6 @@ std::string ServiceCondition(const api::Report& report) {
   return report.degraded().empty() ? "ready" : "degraded";
 }
 
-const std::string& ServiceProblem(const api::Report& report) {
-  return report.not_ready().empty() ? report.degraded() : report.not_ready();
-}
-
 std::string AsJson(const NodeView& node, const Settings& settings) {
   JsonArray chips;
   for (const api::Chip& chip : node.hardware.chips()) {

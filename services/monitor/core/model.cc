@@ -7,11 +7,11 @@
 #include "services/monitor/core/adoption.h"
 #include "services/monitor/core/resets.h"
 #include "services/monitor/core/view.h"
+#include "services/monitor/driver/abi.h"
 
 namespace npud::monitor {
 namespace {
 
-constexpr Code kResetFinished = 0x8C2FA009;
 constexpr size_t kLongestReason = 256;
 
 }  // namespace
@@ -55,7 +55,7 @@ void Model::OnDescribed(const api::Board& board, const api::Chip& description) {
 }
 
 bool Model::Ignores(Code code) const {
-  return code == 0 || code == kResetFinished ||
+  return code == 0 || code == dcmi::kResetFinishedEvent ||
          (code == kUbPortDown && world_.node.board().family() != api::FAMILY_A5);
 }
 
@@ -78,7 +78,7 @@ void Model::OnEvent(Now now, const DriverEvent& event) {
   for (state::Chip& chip : *world_.node.mutable_chips()) {
     const int id = IdOf(chip);
     if (chip.description().logic_id() != event.logic_id || !world_.sights.contains(id)) continue;
-    if (event.code == kResetFinished) world_.orders.polls.insert(id);
+    if (event.code == dcmi::kResetFinishedEvent) world_.orders.polls.insert(id);
     if (Ignores(event.code) || world_.Blind(id)) return;
     ApplyEvent(world_, chip, event);
     if (IsPortCode(event.code) && NeedsPortChecks(chip, world_.node.board().family())) {

@@ -13,7 +13,6 @@ namespace npud::dcmi {
 // Return codes.
 inline constexpr int kOk = 0;
 inline constexpr int kBadParameter = -8001;
-inline constexpr int kNotPermitted = -8002;
 inline constexpr int kInternal = -8005;
 inline constexpr int kBadDeviceId = -8007;
 inline constexpr int kNoSuchDevice = -8008;
