@@ -8,6 +8,7 @@
 
 #include "common/json_keys.h"
 #include "common/text.h"
+#include "common/utf8.h"
 
 namespace npud {
 namespace {
@@ -51,7 +52,7 @@ std::optional<std::string> ReplaceResource(std::string_view resource, std::strin
 absl::Status Check(const char* key, const std::string& value, const char* pattern) {
   if (RE2::FullMatch(value, pattern)) return absl::OkStatus();
   return absl::InvalidArgumentError(
-      fmt::format("{} \"{:.100}\" must match {}", key, value, pattern));
+      fmt::format("{} \"{}\" must match {}", key, Excerpt(value, 100), pattern));
 }
 
 }  // namespace

@@ -101,6 +101,9 @@ TEST(EditedFiles, OfAnotherShapeOrPastALimitAreRefusedByName) {
       FailsWith("vendor must be a list"));
   EXPECT_THAT(run("npu-nic-mapping", R"({"npuNics": [{"npuId": "1"}]})"),
               FailsWith("npuId must be"));
+  EXPECT_THAT(
+      run("deviceNameCustomization", R"([{"ResourceType": "a\nb", "DevicePublicType": "c"}])"),
+      FailsWith(R"(ResourceType "a b" must match)"));
   const auto nics = [](int count) {
     const JsonObject entry{{"npuId", 1}, {"nicNames", JsonArray(count, "eth0")}};
     return ToJson(JsonObject{{"npuNics", JsonArray(1, entry)}});
