@@ -41,7 +41,7 @@ void Cache::List(const Client::Page& page) {
 void Cache::OnPage(const absl::StatusOr<Json>& page) {
   if (!page.ok()) {
     if (absl::IsOutOfRange(page.status())) version_.clear();
-    RetryLater(page.status(), &Cache::Resync);
+    RetryAfter(backoff_.Next(), page.status(), &Cache::Resync);
     return;
   }
   for (const Json& item : ItemsAt(*page, "items")) {
@@ -62,14 +62,23 @@ void Cache::OnPage(const absl::StatusOr<Json>& page) {
 
 void Cache::Watch() {
   watch_started_ = SteadyClock::now();
-  step_ = client_.Watch(options_.scope, version_,
-                        RandomDuration(options_.watch_length, options_.watch_length * 2),
+  const Duration length = RandomDuration(options_.watch_length, options_.watch_length * 2);
+  const auto on_end = [this, length, resumed = !status_.ok()](const absl::Status& status) {
+    if (resumed && absl::IsOutOfRange(status)) {
+      Resync();  // Usual after the server's restart, and the try itself has waited its turn.
+    } else if (status.ok() && SteadyClock::now() - watch_started_ < length) {
+      OnWatchEnd(absl::UnavailableError("the server ended the watch early"));
+    } else {
+      OnWatchEnd(status);
+    }
+  };
+  step_ = client_.Watch(options_.scope, version_, length,
                         {.on_open =
                              [this] {
                                if (!std::exchange(status_, absl::OkStatus()).ok()) on_change_();
                              },
                          .on_event = [this](const WatchEvent& event) { OnEvent(event); },
-                         .on_end = [this](const absl::Status& status) { OnWatchEnd(status); }});
+                         .on_end = on_end});
 }
 
 void Cache::OnEvent(const WatchEvent& event) {
@@ -87,19 +96,22 @@ void Cache::OnWatchEnd(const absl::Status& status) {
   // Only a watch that lasted proves the server well. One that ends at once must not spin.
   const bool lasted = SteadyClock::now() - watch_started_ >= options_.watch_length / 10;
   if (lasted) backoff_.Reset();
-  if (status.ok() && lasted) {
+  if (status.ok()) {
     Watch();
-  } else if (absl::IsOutOfRange(status)) {
-    step_ = loop_.After(backoff_.Next(), [this] { Resync(); });
+    return;
+  }
+  // A server that stops loses every node's watches in one instant. They must not return in one.
+  const Duration delay = lasted ? RandomDuration(0ms, options_.watch_length / 60) : backoff_.Next();
+  if (absl::IsOutOfRange(status)) {
+    step_ = loop_.After(delay, [this] { Resync(); });
   } else {
-    const bool list = absl::IsDataLoss(status) || (!status.ok() && options_.list_after_errors);
-    RetryLater(status, list ? &Cache::Resync : &Cache::Watch);
+    const bool list = absl::IsDataLoss(status) || options_.list_after_errors;
+    RetryAfter(delay, status, list ? &Cache::Resync : &Cache::Watch);
   }
 }
 
-void Cache::RetryLater(const absl::Status& status, void (Cache::*step)()) {
-  step_ = loop_.After(backoff_.Next(), [this, step] { (this->*step)(); });
-  if (status.ok()) return;
+void Cache::RetryAfter(Duration delay, const absl::Status& status, void (Cache::*step)()) {
+  step_ = loop_.After(delay, [this, step] { (this->*step)(); });
   if (std::exchange(status_, status).code() != status.code()) {
     log::Warning("cannot watch {} {}: {}", options_.scope.kind.name,
                  options_.scope.name.empty() ? "objects" : options_.scope.name, status);

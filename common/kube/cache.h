@@ -20,7 +20,8 @@ class Cache {
     std::function<Json(const Json&)> trim;
     // Lists again after any broken watch, although resuming it loses nothing.
     bool list_after_errors = false;
-    // Each watch lasts between this and twice as long, so that nodes do not renew in step.
+    // Each watch lasts between this and twice as long, so that nodes do not renew in step. One that
+    // breaks is resumed within a sixtieth of this.
     Duration watch_length = 10min;
   };
 
@@ -52,7 +53,7 @@ class Cache {
   void Watch();
   void OnEvent(const WatchEvent& event);
   void OnWatchEnd(const absl::Status& status);
-  void RetryLater(const absl::Status& status, void (Cache::*step)());
+  void RetryAfter(Duration delay, const absl::Status& status, void (Cache::*step)());
   Json Trim(const Json& object) const;
 
   Loop& loop_;

@@ -34,6 +34,7 @@ class Api : public testing::Test {
  protected:
   void Connect(Cluster::Options options) {
     options.events.node = "node";
+    options.events.head_start = head_start;
     cluster = *Cluster::Connect(loop, server.endpoint(), std::move(options));
   }
   void SetUp() override { Connect({}); }
@@ -81,6 +82,7 @@ class Api : public testing::Test {
   }
 
   const Ref pod{.kind = kPod, .ns = "ns", .name = "a"};
+  Duration head_start = 0ms;
   Loop loop;
   ScriptedServer server{loop};
   std::unique_ptr<Cluster> cluster;
@@ -160,6 +162,14 @@ TEST_F(Api, CacheResumesFromTheLastBookmark) {
   EXPECT_TRUE(Soon([&] { return cache->status().ok(); }));
 }
 
+TEST_F(Api, CacheKnowsThatItIsBehindAfterTheServerEndsAWatchEarly) {
+  StartCache().EndStream();
+  const ScriptedServer::Request resumed = server.Next();
+  EXPECT_THAT(cache->status(), FailsWith("ended the watch early"));
+  resumed.Answer(410, Failure(410));
+  EXPECT_THAT(server.Next().head, StartsWith("GET /api/v1/pods?resourceVersion=5 "));
+}
+
 TEST_F(Api, CacheListsAgainInPagesWhenItsVersionIsGone) {
   const ScriptedServer::Request watch = StartCache();
   watch.SendLine(Change("ERROR", Failure(410)));
@@ -215,6 +225,15 @@ TEST_F(Api, EventsSurviveAnOutageAndRepeatsRaiseACount) {
   EXPECT_EQ(IntAt(AcceptEvent("PATCH"), "series", "count"), 3);
   Record("chip-2", 700000);
   EXPECT_EQ(NameOf(AcceptEvent("POST")), "chip-2.700000") << "ten minutes end a series";
+}
+
+TEST_F(Api, EventsGiveOtherWritesAHeadStart) {
+  head_start = 300ms;
+  Connect({});
+  const Instant start = SteadyClock::now();
+  Record("chip-1");
+  AcceptEvent("POST");
+  EXPECT_GE(SteadyClock::now() - start, 100ms);
 }
 
 TEST_F(Api, AnEventThatIsDeniedAgainAndAgainIsGivenUp) {

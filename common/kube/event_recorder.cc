@@ -56,6 +56,9 @@ void EventRecorder::Add(const std::string& key, Event event) {
     const Series& series = entry.second;
     return series.written == series.event.count && now - series.event.unix_millis > kSeriesMillis;
   });
+  if (waiting_.empty()) {
+    first_due_ = SteadyClock::now() + RandomDuration(options_.head_start / 3, options_.head_start);
+  }
   const auto [found, is_first] = series_.try_emplace(key);
   Series& series = found->second;
   if (is_first || series.written == series.event.count) waiting_.push_back(key);
@@ -99,9 +102,10 @@ Json EventRecorder::Describe(const Series& series) const {
 
 std::optional<Handle> EventRecorder::WriteNext(const WorkQueue::Done& done) {
   if (waiting_.empty()) return std::nullopt;
-  if (const Duration wait = options_.pace.Wait(SteadyClock::now()); wait > 0ms) {
-    return queue_.Postpone(kQueueKey, wait, done);
-  }
+  const Instant now = SteadyClock::now();
+  const Duration wait =
+      std::max(options_.pace.Wait(now), std::chrono::ceil<Duration>(first_due_ - now));
+  if (wait > 0ms) return queue_.Postpone(kQueueKey, wait, done);
   const Series& series = series_.at(waiting_.front());
   const Ref ref{.kind = kEvent,
                 .ns = series.event.about.ns.empty() ? "kube-system" : series.event.about.ns,

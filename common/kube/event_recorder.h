@@ -39,6 +39,9 @@ class EventRecorder {
     std::string component;
     std::string node;
     Pace pace{64, 3s};
+    // The first Event after a lull waits between a third of this and all of it. When a whole fleet
+    // is struck, the writes that a scheduler acts on then reach the server first.
+    Duration head_start = 3s;
   };
 
   EventRecorder(Loop& loop, Client& client, Options options);
@@ -65,6 +68,7 @@ class EventRecorder {
   Options options_;
   std::map<std::string, Series> series_;
   std::deque<std::string> waiting_;  // Keys of `series_`.
+  Instant first_due_;
   Task when_written_;
   WorkQueue queue_;
 };

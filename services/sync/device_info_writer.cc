@@ -156,7 +156,9 @@ Handle DeviceInfoWriter::Write(const Done& done) {
     if (result.ok()) {
       if (VersionNumber(*result) >= VersionNumber(stored_)) Adopt(*result);
       heartbeat_due_ = false;
-      heartbeat_ = loop_.After(view_.settings.kubernetes.heartbeat, [this] {
+      // Or nodes that once wrote in the same instant would do so for ever.
+      const Duration period = view_.settings.kubernetes.heartbeat;
+      heartbeat_ = loop_.After(RandomDuration(period * 3 / 4, period), [this] {
         heartbeat_due_ = true;
         Request();
       });

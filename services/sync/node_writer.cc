@@ -44,9 +44,19 @@ std::optional<Handle> NodeWriter::Reconcile(const std::string& name,
   if (!view_.knows_hardware() || node_.is_null()) return std::nullopt;
   if (std::optional<Handle> call = ForwardReadmission(done)) return call;
   JsonObject patch = NodePatch(view_, node_, UnixMillis());
-  if (patch.empty()) return std::nullopt;
+  if (patch.empty()) {
+    condition_due_.reset();
+    return std::nullopt;
+  }
   const Instant now = SteadyClock::now();
-  if (const Duration wait = pace_.Wait(now); wait > 0ms) return queue_.Postpone(name, wait, done);
+  Duration wait = pace_.Wait(now);
+  // The condition is for people, and can wait for the faults that come with this one.
+  if (!patch.contains("metadata")) {
+    if (!condition_due_) condition_due_ = now + RandomDuration(1s, 3s);
+    wait = std::max(wait, std::chrono::ceil<Duration>(*condition_due_ - now));
+  }
+  if (wait > 0ms) return queue_.Postpone(name, wait, done);
+  condition_due_.reset();
   pace_.Count(now);
   // The status takes labels and annotations too, so no right to change the Node's spec is needed.
   return client_.PatchStatus({.kind = kube::kNode, .name = name}, std::move(patch),

@@ -31,6 +31,7 @@ class NodeWriter {
   std::set<Readmission> forwarded_;
   // Every scheduler and controller hears of each change of a Node, so these are kept rare.
   kube::Pace pace_{6, 5s};
+  std::optional<Instant> condition_due_;
   kube::WorkQueue queue_;
   std::unique_ptr<kube::Cache> cache_;
 };
