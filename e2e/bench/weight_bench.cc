@@ -44,7 +44,7 @@ class Weight : public ClusterTest {
   }
 
   // With npud installed, before and after.
-  void WeighBoth(const std::string& load) {
+  static void WeighBoth(const std::string& load) {
     Weigh(load, /*upstream=*/false);
     if (UpstreamBinary().empty()) return;
     Check(cluster().OnNode() + Words{"helm", "uninstall", "npud", "-n", "kube-system", "--wait",

@@ -26,6 +26,8 @@ constexpr const char* kSoakSettings = R"(
   allocation: {{VOLCANO}})";
 constexpr Duration kTimeToSettle = 3min;
 constexpr size_t kMostAtOnce = 4;
+// A file that has been set aside cannot be truncated until the churn has had it written again.
+constexpr int kMostBarrenRounds = 100;
 constexpr size_t kHistoryLength = 40;
 
 sim::Simulator Install(e2e::Cluster& cluster, std::string settings, bool volcano) {
@@ -220,11 +222,13 @@ void RunChaos(const Plan& plan, int events, bool slow) {
   std::deque<Trouble> deck = Deal(troubles.All(), events, slow, Dice(plan.seed));
   const size_t dealt = deck.size();
   const Instant start = SteadyClock::now();
+  int barren_rounds = 0;
   for (stage.Settle(); !deck.empty(); stage.Settle()) {
     const size_t done = dealt - deck.size();
     const std::vector<Trouble> round = Draw(deck);
     const std::vector<Trouble> missed = Play(stage, round);
-    if (missed.size() == round.size()) throw std::runtime_error("cannot " + round[0].name);
+    barren_rounds = missed.size() == round.size() ? barren_rounds + 1 : 0;
+    if (barren_rounds > kMostBarrenRounds) throw std::runtime_error("cannot " + round[0].name);
     deck.insert(deck.begin(), missed.begin(), missed.end());
     if ((dealt - deck.size()) / 100 > done / 100) {
       fmt::print("{} events after {:.0f} s\n", dealt - deck.size(), SecondsSince(start));

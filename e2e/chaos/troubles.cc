@@ -50,7 +50,7 @@ Words PrepareNode(const e2e::Cluster& cluster) {
 std::vector<Trouble> Troubles::All() {
   std::vector<Trouble> all;
   const auto add = [&](const std::string& name, const Words& parts, int weight, bool slow,
-                       auto begin, auto... arguments) {
+                       auto begin, const auto&... arguments) {
     all.push_back({name, parts, weight, slow, std::bind_front(begin, this, arguments...)});
   };
   for (const std::string name : kProcesses) {

@@ -107,13 +107,14 @@ class Fleet : public ClusterTest {
   }
 
   Json Create(const kube::Ref& ref, const Json& object) {
-    return Ask([&](kube::Client& client, auto reply) { return client.Create(ref, object, reply); });
+    return Ask(
+        [&](kube::Client& client, const auto& reply) { return client.Create(ref, object, reply); });
   }
 
   // Every node's ConfigMap and condition must show that many faulty chips.
   void ExpectPublished(size_t faulty) {
     const auto count = [&](kube::Kind kind, const auto& is_right) {
-      const Json list = Ask([&](kube::Client& client, auto reply) {
+      const Json list = Ask([&](kube::Client& client, const auto& reply) {
         return client.List({.kind = kind}, {.not_older_than = "0"}, reply);
       });
       return std::ranges::count_if(ItemsAt(list, "items"), is_right);

@@ -97,7 +97,7 @@ std::string Describe(const monitor::Policy& policy, const std::string& file) {
 
 Meaning PolicyFile(const std::string& name, const std::string& text) {
   monitor::Policy policy;
-  const absl::Status status = monitor::ApplyPolicyFile(name, text, policy);
+  absl::Status status = monitor::ApplyPolicyFile(name, text, policy);
   if (status.ok()) return Describe(policy, text);
   Require(Describe(policy, text) == Describe({}, text), "a refused file changes nothing");
   Require(MessageOf(status).starts_with(name), "an error names the file");

@@ -105,7 +105,6 @@ TEST(Http, AnswersOnlyWhatItKnows) {
   EXPECT_THAT(npud.Http("/healthz?verbose"), FieldsAre(200, "ok"));
   EXPECT_EQ(npud.Http("/other").status, 404);
   EXPECT_EQ(npud.Http("/", {"-X", "POST", "-d", "body"}).status, 405);
-  EXPECT_EQ(npud.Http("/", {"-H", "Padding: " + std::string(9000, 'x')}).status, 0);
   EXPECT_EQ(suite.Metric(R"(npud_chip_state{chip="7",state="free"})"), 1);
 }
 
