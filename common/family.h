@@ -85,6 +85,7 @@ bool IsInRack(const api::Board& board);
 
 // A5: the file, relative to the driver's folder, that describes the wiring. Empty on other boards.
 std::string TopologyFile(const api::Board& board);
+inline constexpr size_t kLargestTopologyFile = size_t{50} << 20U;
 
 // How a node's chips are wired, which decides the chips that belong in one container.
 struct Wiring {

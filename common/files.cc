@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 namespace npud {
@@ -76,6 +77,17 @@ absl::Status RemoveAll(const Path& path) {
   std::error_code error;
   std::filesystem::remove_all(path, error);
   return absl::ErrnoToStatus(error.value(), "cannot remove " + path.string());
+}
+
+std::vector<std::string> NamesIn(const Path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    names.push_back(entry->path().filename().string());
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 bool Exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }

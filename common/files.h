@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "common/status.h"
 
@@ -44,6 +45,9 @@ absl::Status MakeDirectories(const Path& path, mode_t mode = 0755);
 
 // Removes a file or a whole folder, without following symlinks. A missing one is no error.
 absl::Status RemoveAll(const Path& path);
+
+// Sorted. Empty if the folder cannot be read, and never an exception.
+std::vector<std::string> NamesIn(const Path& folder);
 
 bool Exists(const Path& path);
 

@@ -66,7 +66,7 @@ void Cache::Watch() {
   const auto on_end = [this, length, resumed = !status_.ok()](const absl::Status& status) {
     if (resumed && absl::IsOutOfRange(status)) {
       Resync();  // Usual after the server's restart, and the try itself has waited its turn.
-    } else if (status.ok() && SteadyClock::now() - watch_started_ < length) {
+    } else if (status.ok() && SteadyClock::now() - watch_started_ < length * 99 / 100) {
       OnWatchEnd(absl::UnavailableError("the server ended the watch early"));
     } else {
       OnWatchEnd(status);

@@ -12,6 +12,7 @@
 #include <optional>
 #include <string>
 
+#include "common/await_answer.h"
 #include "common/files.h"
 #include "common/loop.h"
 #include "common/rpc/method.h"
@@ -48,10 +49,10 @@ class Client {
   absl::StatusOr<Response> CallAndWait(Unary<Request, Response> method,
                                        const std::type_identity_t<Request>& request,
                                        Duration timeout) {
-    std::optional<absl::StatusOr<Response>> answer;
-    const Handle call = Call(method, request, timeout, [&](auto got) { answer = std::move(got); });
-    while (!answer) loop_.RunUntil([&] { return answer.has_value(); }, timeout);
-    return *std::move(answer);
+    // The call's own deadline comes first, and its error names the socket.
+    return AwaitAnswer<Response>(loop_, 2 * timeout, [&](const auto& reply) {
+      return Call(method, request, timeout, reply);
+    });
   }
 
   template <typename Request, typename Response>

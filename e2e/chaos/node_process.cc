@@ -21,16 +21,6 @@ char StateIn(const std::string& stat) { return stat.empty() ? 'X' : stat.at(stat
 
 }  // namespace
 
-e2e::Words NamesIn(const Path& folder) {
-  e2e::Words names;
-  std::error_code gone;
-  for (std::filesystem::directory_iterator entry(folder, gone), end; entry != end;
-       entry.increment(gone)) {
-    names.push_back(entry->path().filename());
-  }
-  return gone ? e2e::Words() : names;
-}
-
 std::vector<NodeProcess> NodeProcess::All(const e2e::Cluster& cluster) {
   const Path proc = cluster.root() / "proc";
   std::vector<NodeProcess> all;

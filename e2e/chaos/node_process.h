@@ -33,7 +33,4 @@ class NodeProcess {
   Path folder_;
 };
 
-// The names in a folder that may vanish at any time.
-e2e::Words NamesIn(const Path& folder);
-
 }  // namespace npud::chaos

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/await_answer.h"
 #include "common/text.h"
 #include "e2e/chaos/node_process.h"
 #include "e2e/harness/kubelet.h"
@@ -142,12 +143,11 @@ void Observer::Reconnect() {
 }
 
 std::string Observer::Complaint() {
-  std::optional<absl::StatusOr<kube::HttpResponse>> answer;
-  const Handle request =
-      npud_.Send({.target = "/metrics"}, [&](auto response) { answer = std::move(response); });
-  TestLoop().RunUntil([&] { return answer.has_value(); }, e2e::kPatience);
-  if (!answer.value().ok()) return "npud does not answer: " + MessageOf(answer->status());
-  for (const std::string& line : SplitList((*answer)->body, '\n')) {
+  const auto answer = AwaitAnswer<kube::HttpResponse>(
+      TestLoop(), e2e::kPatience,
+      [&](const auto& reply) { return npud_.Send({.target = "/metrics"}, reply); });
+  if (!answer.ok()) return "npud does not answer: " + MessageOf(answer.status());
+  for (const std::string& line : SplitList(answer->body, '\n')) {
     if ((line.starts_with("npud_service_ready") && line.ends_with(" 0")) ||
         (line.starts_with("npud_service_degraded") && line.ends_with(" 1"))) {
       return line;

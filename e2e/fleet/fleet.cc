@@ -4,6 +4,7 @@
 
 #include <list>
 
+#include "common/await_answer.h"
 #include "common/kube/cluster.h"
 #include "common/rpc/snapshots.h"
 #include "common/settings/load.h"
@@ -99,23 +100,19 @@ class Fleet : public ClusterTest {
     }
   }
 
-  Json Ask(const std::function<Handle(kube::Client&, kube::Client::Reply)>& request) {
-    std::optional<absl::StatusOr<Json>> result;
-    const Handle call = request(admin->client(), [&](auto reply) { result = std::move(reply); });
-    TestLoop().RunUntil([&] { return result.has_value(); }, kPatience);
-    return result.value().value();
+  static Json Ask(const auto& request) {
+    return AwaitAnswer<Json>(TestLoop(), kPatience, request).value();
   }
 
   Json Create(const kube::Ref& ref, const Json& object) {
-    return Ask(
-        [&](kube::Client& client, const auto& reply) { return client.Create(ref, object, reply); });
+    return Ask([&](const auto& reply) { return admin->client().Create(ref, object, reply); });
   }
 
   // Every node's ConfigMap and condition must show that many faulty chips.
   void ExpectPublished(size_t faulty) {
     const auto count = [&](kube::Kind kind, const auto& is_right) {
-      const Json list = Ask([&](kube::Client& client, const auto& reply) {
-        return client.List({.kind = kind}, {.not_older_than = "0"}, reply);
+      const Json list = Ask([&](const auto& reply) {
+        return admin->client().List({.kind = kind}, {.not_older_than = "0"}, reply);
       });
       return std::ranges::count_if(ItemsAt(list, "items"), is_right);
     };

@@ -27,9 +27,7 @@ std::set<std::string> HealthsOf(const Suite& suite, const std::string& id, size_
   return healths;
 }
 
-int64_t Descriptors(pid_t pid) {
-  return std::distance(std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", pid)), {});
-}
+int64_t Descriptors(pid_t pid) { return std::ssize(NamesIn(fmt::format("/proc/{}/fd", pid))); }
 
 TEST(FirstList, NeverOffersAChipWhoseFaultIsOlderThanTheStart) {
   Suite suite;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "common/await_answer.h"
 #include "services/duplicates/runtime.h"
 #include "services/duplicates/service.h"
 
@@ -9,13 +10,9 @@ namespace {
 absl::StatusOr<size_t> CountContainers(const RuntimeSocket& socket) {
   Loop loop;
   ASSIGN_OR_RETURN(const std::unique_ptr<Runtime> runtime, socket.open(loop, socket.path.local));
-  std::optional<absl::StatusOr<std::set<std::string>>> keys;
-  const Handle call = runtime->List([&](auto listed) { keys = std::move(listed); });
-  if (!loop.RunUntil([&] { return keys.has_value(); }, 5s)) {
-    return absl::DeadlineExceededError("no answer in time");
-  }
-  RETURN_IF_ERROR(keys->status());
-  return (*keys)->size();
+  const auto ask = [&](const auto& reply) { return runtime->List(reply); };
+  ASSIGN_OR_RETURN(const auto keys, AwaitAnswer<std::set<std::string>>(loop, 5s, ask));
+  return keys.size();
 }
 
 }  // namespace

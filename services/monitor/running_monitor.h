@@ -53,11 +53,7 @@ class RunningMonitor : public testing::Test {
 
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(rpc::Unary<Request, Response> method, const Request& request) {
-    std::optional<absl::StatusOr<Response>> answer;
-    const Handle call =
-        hardware_->client().Call(method, request, 30s, [&](const auto& got) { answer = got; });
-    EXPECT_TRUE(Eventually([&] { return answer.has_value(); }));
-    return answer.value_or(absl::UnknownError("no answer"));
+    return hardware_->client().CallAndWait(method, request, 30s);
   }
 
   std::string Scrape() const {

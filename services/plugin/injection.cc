@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <set>
 
 #include "common/family.h"
 #include "common/text.h"
@@ -44,12 +43,11 @@ absl::Status AddNodes(std::string_view nodes, const HostPath& dev, ContainerSetu
 }
 
 void AddNodesIn(const Path& folder, const HostPath& dev, ContainerSetup& setup) {
-  std::set<Path> names;
-  std::error_code missing;
-  for (const auto& entry : std::filesystem::directory_iterator(dev.local / folder, missing)) {
-    if (!entry.is_directory(missing)) names.insert(folder / entry.path().filename());
+  for (const std::string& name : NamesIn(dev.local / folder)) {
+    const HostPath node = dev / (folder / name);
+    std::error_code missing;
+    if (!is_directory(node.local, missing)) AddNode(folder / name, node, setup);
   }
-  for (const Path& name : names) AddNode(name, dev / name, setup);
 }
 
 void MountIfPresent(const HostPath& path, ContainerSetup& setup) {

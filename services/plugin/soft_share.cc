@@ -29,8 +29,8 @@ HostPath CommonFile(const api::Chip& chip, const Settings& settings) {
 std::vector<Path> FoldersIn(const Path& parent) {
   std::vector<Path> folders;
   std::error_code missing;
-  for (const auto& entry : std::filesystem::directory_iterator(parent, missing)) {
-    if (is_directory(entry.symlink_status(missing))) folders.push_back(entry.path());
+  for (const std::string& name : NamesIn(parent)) {
+    if (is_directory(symlink_status(parent / name, missing))) folders.push_back(parent / name);
   }
   return folders;
 }

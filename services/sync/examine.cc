@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "common/await_answer.h"
 #include "common/kube/cluster.h"
 #include "common/text.h"
 #include "services/sync/api_server.h"
@@ -36,15 +37,12 @@ absl::StatusOr<bool> IsAllowed(Loop& loop, kube::Client& client, const std::stri
                               {"resource", rights.resource},
                               {"subresource", rights.subresource},
                               {"namespace", rights.ns}};
-  std::optional<absl::StatusOr<Json>> review;
-  const Handle call = client.Create(
-      {.kind = kReview}, JsonObject{{"spec", JsonObject{{"resourceAttributes", attributes}}}},
-      [&](absl::StatusOr<Json> reply) { review = std::move(reply); });
-  if (!loop.RunUntil([&] { return review.has_value(); }, 5s)) {
-    return absl::DeadlineExceededError("no answer in time");
-  }
-  RETURN_IF_ERROR(review->status());
-  return At(**review, "status", "allowed") == true;
+  const JsonObject review{{"spec", JsonObject{{"resourceAttributes", attributes}}}};
+  const auto ask = [&](const auto& reply) {
+    return client.Create({.kind = kReview}, review, reply);
+  };
+  ASSIGN_OR_RETURN(const Json verdict, AwaitAnswer<Json>(loop, 5s, ask));
+  return At(verdict, "status", "allowed") == true;
 }
 
 // Such as "patch nodes/status".

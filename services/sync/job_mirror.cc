@@ -74,11 +74,8 @@ const Json* JobMirror::ResetConfig(const std::string& ns, const std::string& job
 // Of jobs that ended while this process was not running.
 void JobMirror::RemoveLeftovers() {
   for (const Kind& kind : kinds_) {
-    std::error_code missing;
-    for (const auto& entry : std::filesystem::directory_iterator(kind.root, missing)) {
-      if (entry.path().filename().native().find("." + kind.prefix) != std::string::npos) {
-        queue_.Add(entry.path());
-      }
+    for (const std::string& name : NamesIn(kind.root)) {
+      if (name.find("." + kind.prefix) != std::string::npos) queue_.Add(kind.root / name);
     }
   }
 }

@@ -8,8 +8,6 @@
 namespace npud::topology {
 namespace {
 
-constexpr size_t kLargestFile = size_t{50} << 20U;
-
 bool HasContent(const Path& path, std::string_view content) {
   const absl::StatusOr<std::string> present = ReadFile(path, content.size());
   return present.ok() && *present == content;
@@ -35,7 +33,7 @@ absl::Status Copy(const RackCopy& copy) {
     return absl::NotFoundError(root.string() + " (topology.rasRoot) does not exist");
   }
   if (!Exists(super_pod)) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::string content, ReadFile(copy.source, kLargestFile));
+  ASSIGN_OR_RETURN(const std::string content, ReadFile(copy.source, kLargestTopologyFile));
   if (HasContent(copy.target, content)) return absl::OkStatus();
   if (const absl::Status valid = ParseJson(content).status(); !valid.ok()) {
     return WithContext(copy.source.string(), valid);

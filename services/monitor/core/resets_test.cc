@@ -311,6 +311,7 @@ TEST_F(OnlineRecovery, ASecondGroupOfThePodIsMaskedUntilItsTurnAndThroughIt) {
   Raise(5, kNeedsReset);
   Raise(1, kNeedsReset);
   EXPECT_EQ(level(1), api::LEVEL_NOT_HANDLE);
+  EXPECT_NE(model_->View().chips(1).withheld(), "") << "it looks sound, and its pod may end";
   const auto cure = [this](int id) {
     TellJob();
     driver_[id] = {};

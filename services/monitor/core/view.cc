@@ -49,10 +49,9 @@ bool WaitsForPartner(const World& world, const api::Chip& chip) {
          });
 }
 
-std::string WhyWithheld(const World& world, const api::Chip& view) {
-  if (const state::Reset* reset = world.ResetOf(view.physical_id())) {
-    return reset->has_recovery() ? "its job is recovering from a fault" : "being reset";
-  }
+std::string WhyWithheld(const World& world, const api::Chip& view, bool masked) {
+  if (masked) return "its job is recovering from a fault";
+  if (world.ResetOf(view.physical_id())) return "being reset";
   if (std::string unknown = WhyUnknown(world, view.physical_id()); !unknown.empty()) return unknown;
   if (view.awaits_readmission()) return "recovered, and waiting to be readmitted";
   return WaitsForPartner(world, view) ? "its card is waiting for a reset" : "";
@@ -62,7 +61,8 @@ api::Chip ChipView(const World& world, const state::Chip& chip) {
   api::Chip view = chip.description();
   const state::Reset* reset = world.ResetOf(IdOf(chip));
   const Levels levels = LevelsOf(world.policy, chip);
-  AddFaults(world, chip, reset ? reset->has_recovery() : AwaitsItsTurn(world, chip), view);
+  const bool masked = reset ? reset->has_recovery() : AwaitsItsTurn(world, chip);
+  AddFaults(world, chip, masked, view);
   const HotReset mode = world.options.hot_reset;
   view.set_spares_holder(view.level() == api::LEVEL_FREE_RESTART &&
                          (mode == HotReset::kOnline || mode == HotReset::kOffline));
@@ -71,7 +71,7 @@ api::Chip ChipView(const World& world, const state::Chip& chip) {
                                       !levels.network_unhealthy());
   view.set_reset_help(ResetHelpOf(world, chip, levels.health));
   if (reset) view.set_reset_token(reset->token());
-  view.set_withheld(WhyWithheld(world, view));
+  view.set_withheld(WhyWithheld(world, view, masked));
   return view;
 }
 

@@ -179,7 +179,7 @@ Attachments ReadAttachments(const Host& host, const api::Board& board, int physi
   Attachments attachments{std::move(devices)};
   if (IsMeshCard(board)) {
     const Json topology =
-        ReadOptional<Json>(host.driver / TopologyFile(board), size_t{50} << 20U, ParseJson);
+        ReadOptional<Json>(host.driver / TopologyFile(board), kLargestTopologyFile, ParseJson);
     for (const Json& edge : ItemsAt(topology, "edge_list")) {
       if (IntAt(edge, "net_layer") != 0 || IntAt(edge, "local_a") != physical_id ||
           TextAt(edge, "link_type") != "PEER2NET") {

@@ -1,7 +1,5 @@
 #include "services/monitor/driver/host.h"
 
-#include <algorithm>
-
 namespace npud::monitor {
 
 Host HostOf(const Settings& settings) {
@@ -18,17 +16,6 @@ Host HostOf(const Settings& settings) {
     host.library_folders.push_back(settings.host_root / folder);
   }
   return host;
-}
-
-std::vector<std::string> NamesIn(const Path& folder) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    names.push_back(entry->path().filename().string());
-  }
-  std::ranges::sort(names);
-  return names;
 }
 
 std::vector<int> NumberedEntries(const Path& folder, std::string_view stem) {

@@ -27,9 +27,6 @@ inline std::string ReadLine(const Path& file) {
   return std::string(Trim(ReadFile(file).value_or("")));
 }
 
-// Sorted. Empty if the folder cannot be read.
-std::vector<std::string> NamesIn(const Path& folder);
-
 // The numbers of the entries that are `stem` and a number, such as "davinci3".
 std::vector<int> NumberedEntries(const Path& folder, std::string_view stem);
 
