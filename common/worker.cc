@@ -43,7 +43,7 @@ Worker::~Worker() {
   std::unique_lock lock(queue_->mutex);
   queue_->stopping = true;
   queue_->changed.notify_all();
-  queue_->changed.wait_for(lock, 1s, [&] { return queue_->stopped; });
+  queue_->changed.wait_for(lock, patience_, [&] { return queue_->stopped; });
 }
 
 void Worker::Run(Job job, Done done) {

@@ -19,10 +19,10 @@ class Worker {
   using Job = std::function<absl::Status()>;
   using Done = std::function<void(const absl::Status&)>;
 
-  explicit Worker(Loop& loop) : loop_(loop) {}
+  explicit Worker(Loop& loop, Duration patience = 1s) : loop_(loop), patience_(patience) {}
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
-  // Drops the jobs that have not started, and gives the running one a second to end.
+  // Drops the jobs that have not started, and gives the running one `patience` to end.
   ~Worker();
 
   void Run(Job job, Done done);
@@ -31,6 +31,7 @@ class Worker {
   struct Queue;
 
   Loop& loop_;
+  Duration patience_;
   std::shared_ptr<Queue> queue_;
 };
 

@@ -8,11 +8,6 @@ constexpr Histogram kJobSeconds{"npud_driver_job_seconds",
 
 }  // namespace
 
-Lane::~Lane() {
-  // Lanes end only with the process, and each stuck worker would delay that by a second.
-  if (running_) std::ignore = worker_.release();
-}
-
 void Lane::Enqueue(Entry entry) {
   queue_.push_back(std::move(entry));
   if (stuck_) {
@@ -32,7 +27,7 @@ void Lane::StartNext() {
       FailAll();
     });
   }
-  worker_->Run(
+  worker_.Run(
       [job = std::move(entry.job)] {
         job();
         return absl::OkStatus();

@@ -24,7 +24,6 @@ class Lane {
   Lane(Loop& loop, Metrics& metrics) : loop_(loop), metrics_(metrics) {}
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
-  ~Lane();
 
   // `name` labels the job's time in a metric.
   template <typename Job, typename Done>
@@ -59,7 +58,8 @@ class Lane {
   bool running_ = false;
   bool stuck_ = false;
   Handle deadline_;
-  std::unique_ptr<Worker> worker_ = std::make_unique<Worker>(loop_);
+  // Lanes end only with the process, which stuck calls must not delay.
+  Worker worker_{loop_, /*patience=*/0ms};
 };
 
 // Runs a chore that takes time, never twice at once. Requests meanwhile become one more run.
