@@ -102,7 +102,8 @@ void InferDevices(const api::Pod* pod, const Listing& listing, const Inventory& 
     const bool recorded = std::ranges::includes(noted, listed);
     const Devices real = RecordedDevices(*pod, resource);
     const absl::StatusOr<Schedule> schedule = ReadSchedule(*pod, resource, inventory);
-    const bool served = AnnotationOf(*pod, kPredicateTimeAnnotation) == kServedMarker;
+    const bool served =
+        pod->admitted() || AnnotationOf(*pod, kPredicateTimeAnnotation) == kServedMarker;
     holding.set_scheduled(settings.allocation.volcano && schedule.ok());
 
     if (resource.pooled()) {

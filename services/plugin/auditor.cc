@@ -65,7 +65,7 @@ void Auditor::Ask(Instant deadline) {
       if (outdated) DropGrantsOfFinishedPods(*before, listing);
       const bool settled =
           reconciler_.Reconcile(listing, *before, *books_.inventory, now, books_.ledger);
-      books_.ledger_lost &= !IsWhole(listing, *before, books_.settings);
+      books_.ledger_lost &= !TellsEveryHolding(listing, *before, books_.settings);
       Finish(std::move(listing), settled && !books_.ledger_lost);
     }
   });

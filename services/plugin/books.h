@@ -29,8 +29,8 @@ class Books {
   // For this node's family.
   CustomNames names;
   Ledger ledger;
-  // There was no saved ledger, and kubelet has yet to list all its pods. Until then chips that are
-  // in use may look free, so the ledger is neither published nor saved unasked.
+  // There was no saved ledger, and kubelet and the pods have yet to tell every holding. Until then
+  // chips that are in use may look free, so the ledger is neither published nor saved unasked.
   bool ledger_lost = false;
   // The last pods that were current, whether or not they still are.
   api::Cluster cluster;

@@ -160,6 +160,22 @@ TEST_F(LedgerTest, APodThatUpstreamServedButHadNotYetAnnotatedHasItsScheduledChi
   EXPECT_THAT(Reconcile(), ElementsAre("train::2:11"));
 }
 
+TEST_F(LedgerTest, ALostLedgerIsNotMadeAgainFromKubeletsIdsAlone) {
+  const auto tells_all = [&] { return TellsEveryHolding(listing, cluster, settings); };
+  api::Pod& pod = AddPod("train", 1, Id(2));
+  cluster.set_pods_current(false);
+  EXPECT_TRUE(tells_all()) << "nobody has a chip";
+
+  ListGrant(pod, {Id(7)});
+  EXPECT_FALSE(tells_all());
+  EXPECT_THAT(Reconcile(), ElementsAre("train::7"));
+  cluster.set_pods_current(true);
+  EXPECT_FALSE(tells_all()) << "the grant may be that of an earlier namesake";
+  pod.set_admitted(true);
+  EXPECT_TRUE(tells_all());
+  EXPECT_THAT(Reconcile(), ElementsAre("train:uid-1:2"));
+}
+
 TEST_F(LedgerTest, ForgedAnnotationsDoNotMoveAHolding) {
   api::Pod& pod = AddPod("train", 1);
   pod.set_admitted(true);

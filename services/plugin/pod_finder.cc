@@ -23,6 +23,8 @@ void PodFinder::Find(const std::string& type, int size, Found found) {
 }
 
 void PodFinder::List() {
+  search_->listing.reset();
+  search_->listed_blind = !books_.cluster.pods_current();
   auditor_.Audit([this, search = std::weak_ptr(search_)](absl::StatusOr<Listing> listing) {
     if (search.expired()) return;
     if (listing.ok()) {
@@ -59,6 +61,10 @@ void PodFinder::Try() {
   // Pods that are no longer kept current are used only once nothing better can be had.
   if (!books_.cluster.pods_current() && !search_->api_unreachable) {
     search_->unclear = absl::UnavailableError("the node's pods are not known");
+    return;
+  }
+  if (search_->listed_blind && books_.cluster.pods_current()) {
+    List();
     return;
   }
   absl::StatusOr<Admission> admission =

@@ -31,6 +31,8 @@ class PodFinder {
     std::optional<Listing> listing;
     bool fresh = false;
     bool api_unreachable = false;
+    // Without the pods, so the ledger may have taken kubelet's IDs for the real chips.
+    bool listed_blind = false;
     absl::Status unclear = absl::UnavailableError("kubelet does not list its pods");
     Handle deadline;
     Handle relist;

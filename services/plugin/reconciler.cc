@@ -137,10 +137,17 @@ bool ListsEveryRunningPod(const Listing& listing, const api::Cluster& cluster) {
 
 }  // namespace
 
-bool IsWhole(const Listing& listing, const api::Cluster& cluster, const Settings& settings) {
-  if (cluster.pods_current()) return ListsEveryRunningPod(listing, cluster);
+bool TellsEveryHolding(const Listing& listing, const api::Cluster& cluster,
+                       const Settings& settings) {
+  if (!settings.kubernetes.enabled) return true;
   // A kubelet that started without the API server lists nothing.
-  return !settings.kubernetes.enabled || !listing.pods.empty();
+  if (!cluster.pods_current()) return !listing.pods.empty() && listing.grants.empty();
+  const PodIndex pods(cluster);
+  const auto is_unclear = [&](const api::Holding& grant) {
+    const api::Pod* pod = pods.Namesake(grant);
+    return pod != nullptr && !pod->admitted() && !pod->finished();
+  };
+  return ListsEveryRunningPod(listing, cluster) && std::ranges::none_of(listing.grants, is_unclear);
 }
 
 void DropGrantsOfFinishedPods(const api::Cluster& cluster, Listing& listing) {

@@ -13,8 +13,11 @@
 
 namespace npud::plugin {
 
-// False if kubelet, which has just started, may have more pods than it lists.
-bool IsWhole(const Listing& listing, const api::Cluster& cluster, const Settings& settings);
+// Whether a lost ledger can be made again from these. Not if kubelet, having just started, may have
+// more pods than it lists; nor while a listed ID may stand for another chip, which only its pod
+// tells.
+bool TellsEveryHolding(const Listing& listing, const api::Cluster& cluster,
+                       const Settings& settings);
 
 // For an old kubelet, which lists them until it next allocates.
 void DropGrantsOfFinishedPods(const api::Cluster& cluster, Listing& listing);
