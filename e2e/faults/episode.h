@@ -188,10 +188,22 @@ class Episode {
     }
   }
 
+  // Its pod's other group is recovering, and its own has a fault too.
+  bool AwaitsItsTurn(const api::Chip& chip) const {
+    const api::Hardware& hardware = *monitor_.published();
+    return chip.withheld() == "its job is recovering from a fault" &&
+           std::ranges::count(hardware.recoveries(), "unrecovered", &api::JobRecovery::status) >
+               0 &&
+           std::ranges::any_of(hardware.chips(), [](const api::Chip& each) {
+             return each.reset_token().empty() && !each.faults().empty();
+           });
+  }
+
   void CheckAgainstTruth(const api::Chip& chip) {
     const int id = chip.physical_id();
     TrueChip& real = truth_.chips.at(id);
-    Require(real.calls_fail || chip.withheld().empty(), 4, "a sound chip is withheld", id);
+    Require(real.calls_fail || chip.withheld().empty() || AwaitsItsTurn(chip), 4,
+            "a sound chip is withheld", id);
     Require(!real.calls_fail || !chip.withheld().empty(), 3, "an unknown chip is offered", id);
     if (real.calls_fail || truth_.Booting(id)) return;
     std::set<Code> expected = real.codes;
