@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <ctime>
+#include <utility>
 
 namespace {
 
@@ -41,7 +42,11 @@ timespec Unstepped(const timespec& deadline) {
 extern "C" {
 
 int clock_gettime(clockid_t clock, timespec* now) noexcept {
-  static const auto real = REAL(clock_gettime);
+  static decltype(&clock_gettime) real = nullptr;
+  static bool looked = false;
+  if (!std::exchange(looked, true)) real = REAL(clock_gettime);
+  *now = {};
+  if (!real) return 0;  // dlsym allocates, and ASan's allocator asks the time
   const int result = real(clock, now);
   if (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE) now->tv_sec += Step();
   return result;
