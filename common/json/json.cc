@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/json/parser.hpp>
 #include <boost/json/serialize.hpp>
+#include <cmath>
 #include <utility>
 
 #include "common/utf8.h"
@@ -71,6 +72,15 @@ void Append(const Json& value, std::string& out) {
   }
 }
 
+// Boost reads 1e999 as infinity, which no JSON can say.
+bool IsFinite(const Json& value) {
+  if (const JsonObject* members = value.if_object()) {
+    return std::ranges::all_of(*members, [](const auto& each) { return IsFinite(each.value()); });
+  }
+  if (const JsonArray* items = value.if_array()) return std::ranges::all_of(*items, IsFinite);
+  return !value.is_double() || std::isfinite(value.get_double());
+}
+
 }  // namespace
 
 absl::StatusOr<Json> ParseJson(std::string_view text) {
@@ -83,7 +93,11 @@ absl::StatusOr<Json> ParseJson(std::string_view text) {
   boost::json::error_code error;
   boost::json::parser parser({}, options);
   const std::string_view read = text.substr(0, parser.write(text, error));
-  if (!error) return parser.release();
+  if (!error) {
+    Json value = parser.release();
+    if (IsFinite(value)) return value;
+    return absl::InvalidArgumentError("a number's exponent is past the limit of 308");
+  }
   const auto line = std::ranges::count(read, '\n') + 1;
   return absl::InvalidArgumentError(
       error == boost::json::error::too_deep

@@ -44,5 +44,12 @@ TEST(Json, PrintsMembersInTheirOrderWithoutSpaces) {
   EXPECT_EQ(ToJson(*ParseJson(text)), text);
 }
 
+TEST(Json, ANumberThatCouldNotBePrintedAgainIsRefused) {
+  EXPECT_THAT(ParseJson("[1e308]"), IsOk());
+  for (const char* text : {"1E316", "[-1e999]", R"({"a": [0e999]})"}) {
+    EXPECT_THAT(ParseJson(text), FailsWith("limit of 308")) << text;
+  }
+}
+
 }  // namespace
 }  // namespace npud

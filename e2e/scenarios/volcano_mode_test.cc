@@ -142,8 +142,10 @@ std::vector<Pod> ShuffledBurst(int first_number, std::mt19937& random) {
 // if every pod has exactly its own.
 bool ExpectItsOwnChips(const Json& pod) {
   if (TextAt(pod, "status", "phase") == "Failed") {
-    EXPECT_THAT(TextAt(pod, "status", "message"),
-                Not(AnyOf(HasSubstr("held by"), HasSubstr("not get valid pod"))));
+    const std::string reason = TextAt(pod, "status", "message");
+    // An older kubelet goes on listing a pod that it rejected while the plugin was down.
+    if (Cluster::Since(34) || !Value(reason, HasSubstr("not get valid pod: both")))
+      EXPECT_THAT(reason, Not(AnyOf(HasSubstr("held by"), HasSubstr("not get valid pod"))));
     EXPECT_THAT(ItemsAt(pod, "status", "containerStatuses"), IsEmpty());
     return false;
   }
