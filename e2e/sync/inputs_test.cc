@@ -33,6 +33,12 @@ class Inputs : public Sync {
     return event;
   }
 
+  static Event Synced() {
+    Event event;
+    event.set_type(Event::INITIAL_SYNC_COMPLETE);
+    return event;
+  }
+
   static void Put(const std::string& maps, const std::string& name, const JsonObject& data) {
     const Json map = JsonObject{{"metadata", JsonObject{{"name", name}}}, {"data", data}};
     if (TextAt(cluster().Request("POST", maps, map), "kind") == "ConfigMap") return;
@@ -62,10 +68,10 @@ TEST_F(Inputs, PodsApiIsPreferredAndGivesWhatTheApiServerDoes) {
   std::shared_ptr<rpc::ServerCall> watch;
   rpc::Server kubelet(TestLoop());
   const Event added = Encoded("train", Event::ADDED);
+  Create({.name = "bystander"});
+  const Event bystander = Encoded("bystander", Event::ADDED);
   kubelet.OnStream(v1alpha1::Pods::kWatchPods, [&](const auto&, const auto& call) {
-    Event synced;
-    synced.set_type(Event::INITIAL_SYNC_COMPLETE);
-    for (const Event& event : {added, synced}) call->Write(event.SerializeAsString());
+    for (const Event& event : {added, bystander, Synced()}) call->Write(event.SerializeAsString());
     watch = call;
   });
   const Path socket = suite->root.Write("var/lib/kubelet/pods-api/pods-api.sock");
@@ -90,6 +96,25 @@ TEST_F(Inputs, PodsApiIsPreferredAndGivesWhatTheApiServerDoes) {
 
   ASSERT_THAT(kubelet.Listen(socket), IsOk());
   ASSERT_EVENTUALLY(PodSource(), Eq("pods-api"));
+}
+
+TEST_F(Inputs, AKubeletThatHasNotHeardOfItsPodsIsNotBelieved) {
+  Prepare();
+  Create({.name = "train", .chips = 1});
+  std::shared_ptr<rpc::ServerCall> watch;
+  rpc::Server kubelet(TestLoop());
+  kubelet.OnStream(v1alpha1::Pods::kWatchPods, [&](const auto&, const auto& call) {
+    call->Write(Synced().SerializeAsString());
+    watch = call;
+  });
+  ASSERT_THAT(kubelet.Listen(suite->root.Write("var/lib/kubelet/pods-api/pods-api.sock")), IsOk());
+  Start();
+  ASSERT_EVENTUALLY(PodSource(), Eq("api-server"));
+  EXPECT_EQ(Snapshot().pods_size(), 1);
+
+  watch->Write(Encoded("train", Event::ADDED).SerializeAsString());
+  ASSERT_EVENTUALLY(PodSource(), Eq("pods-api"));
+  EXPECT_EQ(Snapshot().pods_size(), 1);
 }
 
 TEST_F(Inputs, KubeletIsAskedOnlyIfItsCertificateCanBeVerified) {

@@ -5,9 +5,17 @@
 #include "common/rpc/client.h"
 #include "protos/kubelet/pods_api.rpc.h"
 #include "services/sync/pods.h"
+#include "services/sync/startup_guard.h"
 
 namespace npud::sync {
 namespace {
+
+using Verdict = StartupGuard::Verdict;
+
+absl::Status NoneFromApiServer() {
+  return absl::UnavailableError(
+      "it lists no pod from the API server, and may not have heard of them");
+}
 
 class PodsApiSource : public PodSource {
  public:
@@ -28,6 +36,7 @@ class PodsApiSource : public PodSource {
   void Connect() {
     synced_ = false;
     pods_.clear();
+    listed_.clear();
     if (!Exists(client_.socket())) {
       activity_ = context_.loop.After(0ms, [this] { Fail(absl::NotFoundError("no socket")); });
       return;
@@ -58,14 +67,26 @@ class PodsApiSource : public PodSource {
     const std::string uid = TextAt(*pod, "metadata", "uid");
     if (event.type() == Event::DELETED) {
       pods_.erase(uid);
+      listed_.erase(uid);
+      guard_.OnDeleted(uid);
     } else {
       pods_[uid] = TrimPod(context_.names, *pod);
+      StartupGuard::AddUnlessStatic(*pod, listed_);
     }
     deliver_.Request();
   }
 
   void Deliver() {
     if (!synced_) return;
+    const Verdict verdict = guard_.Judge(listed_, SteadyClock::now());
+    if (verdict == Verdict::kMayGrow) {
+      deadline_ = context_.loop.After(StartupGuard::kSettleTime, [this] { Deliver(); });
+      return;
+    }
+    if (verdict == Verdict::kNoneFromApiServer) {
+      sink_(NoneFromApiServer());
+      return;
+    }
     std::vector<Json> pods;
     pods.reserve(pods_.size());
     for (const auto& [uid, pod] : pods_) pods.push_back(pod);
@@ -83,6 +104,8 @@ class PodsApiSource : public PodSource {
   Sink sink_;
   rpc::Client client_;
   std::map<std::string, Json> pods_;  // By UID.
+  StartupGuard::Uids listed_;
+  StartupGuard guard_;
   bool synced_ = false;
   Backoff backoff_{100ms, 1min};
   Handle activity_;
@@ -166,8 +189,23 @@ class KubeletSource : public PodSource {
     } else if (!list.ok()) {
       sink_(list.status());
     } else {
-      std::vector<Json> pods;
-      for (const Json& pod : ItemsAt(*list, "items")) pods.push_back(TrimPod(context_.names, pod));
+      Deliver(ItemsAt(*list, "items"));
+    }
+  }
+
+  void Deliver(const JsonArray& items) {
+    StartupGuard::Uids listed;
+    std::vector<Json> pods;
+    for (const Json& pod : items) {
+      StartupGuard::AddUnlessStatic(pod, listed);
+      pods.push_back(TrimPod(context_.names, pod));
+    }
+    const Verdict verdict = guard_.Judge(listed, SteadyClock::now());
+    if (verdict == Verdict::kMayGrow) {
+      activity_ = context_.loop.After(StartupGuard::kSettleTime, [this] { Poll(); });
+    } else if (verdict == Verdict::kNoneFromApiServer) {
+      sink_(NoneFromApiServer());
+    } else {
       sink_(std::move(pods));
     }
   }
@@ -175,6 +213,7 @@ class KubeletSource : public PodSource {
   const PodSourceContext& context_;
   Sink sink_;
   absl::StatusOr<kube::HttpClient> client_;
+  StartupGuard guard_;
   Backoff backoff_{1s, 1min};
   Handle activity_;
 };
