@@ -111,11 +111,7 @@ Words Sync::Requests() const {
 }
 
 absl::StatusOr<api::Cluster> Sync::RefreshPods() {
-  std::optional<absl::StatusOr<api::Cluster>> result;
-  const Handle call = subscription_->client().Call(api::Sync::kRefreshPods, {}, kPatience,
-                                                   [&](auto reply) { result = std::move(reply); });
-  Await("fresh pods", [&] { return result.has_value(); });
-  return *result;
+  return subscription_->client().CallAndWait(api::Sync::kRefreshPods, {}, kPatience);
 }
 
 std::string Sync::PodSource() const {

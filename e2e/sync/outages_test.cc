@@ -104,7 +104,8 @@ TEST_F(Outages, ATokenIsReadAgain) {
 TEST_F(Outages, AnIdleNodeSendsOnlyItsHeartbeat) {
   Start("kubernetes: {heartbeat: 1s}");
   Create({.name = "web"});
-  ASSERT_EVENTUALLY(CountOf(Requests(), "watch"), Eq(4));
+  const bool logs_open_watches = Cluster::Since(25);
+  if (logs_open_watches) ASSERT_EVENTUALLY(CountOf(Requests(), "watch"), Eq(4));
   ASSERT_EVENTUALLY(CountOf(Requests(), "patch /api/v1/nodes"), Ge(1));
   ASSERT_EVENTUALLY(CountOf(Requests(), "update"), Ge(2));
   const size_t settled = Requests().size();
@@ -114,8 +115,10 @@ TEST_F(Outages, AnIdleNodeSendsOnlyItsHeartbeat) {
 
   const Words requests = Requests();
   EXPECT_THAT(Words(requests.begin() + settled, requests.end()), Each("update " + MapPath()));
-  EXPECT_THAT(requests, Contains(AllOf(StartsWith("watch /api/v1/pods?"),
-                                       HasSubstr("spec.nodeName%3D" + suite->node_name()))));
+  EXPECT_THAT(
+      requests,
+      Contains(AllOf(StartsWith(logs_open_watches ? "watch /api/v1/pods?" : "list /api/v1/pods?"),
+                     HasSubstr("spec.nodeName%3D" + suite->node_name()))));
   EXPECT_EQ(CountOf(requests, "list /api/v1/pods"), 1);
 }
 
