@@ -91,8 +91,11 @@ TEST_F(VolcanoMode, EachContainerGetsItsPartAndBadAnnotationsAreRefused) {
 
   // A force-deleted pod's chips go to its successor of the same name at once.
   cluster().Request("DELETE", fmt::format("{}/mixed?gracePeriodSeconds=0", kPods));
-  cluster().StartPod(Scheduled("mixed", {4, 5}));
-  EXPECT_THAT(cluster().ChipNodesIn("mixed"), ElementsAre("davinci4", "davinci5"));
+  // By its log, because an exec may reach the old container while that is being stopped.
+  Pod successor = Scheduled("mixed", {4, 5});
+  successor.script = "echo /dev/davinci[0-9]; " + successor.script;
+  cluster().StartPod(successor);
+  ASSERT_EVENTUALLY(cluster().Kubectl({"logs", "mixed"}), "/dev/davinci4 /dev/davinci5");
 
   // kubelet never lists an init container, yet its chip stays the pod's.
   Pod init_only = Scheduled("init-only", {7});

@@ -51,9 +51,8 @@ void Auditor::OnGrant() {
 void Auditor::Ask(Instant deadline) {
   requested_ = false;
   const auto before = std::make_shared<api::Cluster>(books_.cluster);
-  activity_ = kubelet_.List(kListTimeout, [this, deadline, before](
-                                              const absl::StatusOr<v1::PodList>& list,
-                                              bool outdated) {
+  activity_ = kubelet_.List(kListTimeout, [this, deadline,
+                                           before](const absl::StatusOr<v1::PodList>& list) {
     const Instant now = SteadyClock::now();
     if (absl::IsResourceExhausted(list.status()) && now < deadline) {
       activity_ = loop_.After(kRefusalPause, [this, deadline] { Ask(deadline); });
@@ -62,7 +61,7 @@ void Auditor::Ask(Instant deadline) {
              /*settled=*/false);
     } else {
       Listing listing = Translate(*list);
-      if (outdated) DropGrantsOfFinishedPods(*before, listing);
+      DropGrantsOfFinishedPods(*before, listing);
       const bool settled =
           reconciler_.Reconcile(listing, *before, *books_.inventory, now, books_.ledger);
       books_.ledger_lost &= !TellsEveryHolding(listing, *before, books_.settings);

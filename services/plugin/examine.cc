@@ -1,3 +1,4 @@
+#include "common/await_answer.h"
 #include "common/checkup.h"
 #include "services/plugin/pod_resources.h"
 #include "services/plugin/service.h"
@@ -15,15 +16,11 @@ Check ExamineRegistration(const Settings& settings) {
 Check ExaminePodResources(const Settings& settings) {
   Loop loop;
   PodResources kubelet(loop, settings);
-  Check check;
-  const Handle call = kubelet.List(3s, [&](const absl::StatusOr<v1::PodList>& list, bool) {
-    check = list.ok() ? Check{"kubelet", fmt::format("lists {} pods", list->pods_size())}
-                      : Check{"kubelet", MessageOf(list.status()),
-                              "start kubelet, or set kubelet.root to its --root-dir"};
-    loop.Stop();
-  });
-  loop.Run();
-  return check;
+  const auto ask = [&](const auto& reply) { return kubelet.List(3s, reply); };
+  const absl::StatusOr<v1::PodList> list = AwaitAnswer<v1::PodList>(loop, 6s, ask);
+  if (list.ok()) return {"kubelet", fmt::format("lists {} pods", list->pods_size())};
+  return {"kubelet", MessageOf(list.status()),
+          "start kubelet, or set kubelet.root to its --root-dir"};
 }
 
 Check ExamineManagementNode(const Settings& settings) {

@@ -13,23 +13,21 @@ inline Path PodResourcesSocket(const Settings& settings) {
 
 class PodResources {
  public:
-  // `outdated` means that the answer is from before 1.20, and may show finished pods' devices.
-  using Reply = std::function<void(absl::StatusOr<v1::PodList>, bool outdated)>;
+  using Reply = std::function<void(absl::StatusOr<v1::PodList>)>;
 
   PodResources(Loop& loop, const Settings& settings)
       : kubelet_(loop, PodResourcesSocket(settings)) {}
 
-  // Those kubelets have only v1alpha1, whose messages are the same. v1 is tried each time, because
+  // Before 1.20 there is only v1alpha1, whose messages are the same. v1 is tried each time, because
   // kubelet may be upgraded while npud runs.
   Handle List(Duration timeout, const Reply& reply) {
     const auto call = std::make_shared<Handle>();
     const auto on_answer = [=, this, &next = *call](absl::StatusOr<v1::PodList> list) {
-      if (!absl::IsUnimplemented(list.status())) {
-        reply(std::move(list), /*outdated=*/false);
-        return;
+      if (absl::IsUnimplemented(list.status())) {
+        next = kubelet_.Call(kOldList, {}, timeout, reply);
+      } else {
+        reply(std::move(list));
       }
-      next = kubelet_.Call(kOldList, {}, timeout,
-                           [reply](auto old) { reply(std::move(old), /*outdated=*/true); });
     };
     *call = kubelet_.Call(v1::PodResourcesLister::kList, {}, timeout, on_answer);
     return Handle([call] { call->Cancel(); });

@@ -19,7 +19,7 @@ namespace npud::plugin {
 bool TellsEveryHolding(const Listing& listing, const api::Cluster& cluster,
                        const Settings& settings);
 
-// For an old kubelet, which lists them until it next allocates.
+// Before 1.34, kubelet may list them until it next allocates.
 void DropGrantsOfFinishedPods(const api::Cluster& cluster, Listing& listing);
 
 class Reconciler {
