@@ -124,7 +124,9 @@ void Observer::Look() {
   for (const Json* pod : pods_->All()) {
     sight_.pods[kube::NameOf(*pod)] = {
         TextAt(*pod, "status", "phase"), TextAt(*pod, "status", "message"),
-        ChipsNamed(TextAt(*pod, "metadata", "annotations", "huawei.com/AscendReal"))};
+        ChipsNamed(TextAt(*pod, "metadata", "annotations", "huawei.com/AscendReal")),
+        std::ranges::any_of(ItemsAt(*pod, "status", "containerStatuses"),
+                            [](const Json& status) { return IntAt(status, "restartCount") > 0; })};
   }
   sight_.mounted = Mounted(cluster_);
   // Last, or a chip that a reset has just cured could be seen both in use and faulty.

@@ -26,7 +26,7 @@ constexpr const char* kSoakSettings = R"(
   allocation: {{VOLCANO}})";
 constexpr Duration kTimeToSettle = 3min;
 constexpr size_t kMostAtOnce = 4;
-// A file that has been set aside cannot be truncated until the churn has had it written again.
+// A trouble may have to wait for the churn, as for a file that was set aside to be written again.
 constexpr int kMostBarrenRounds = 100;
 constexpr size_t kHistoryLength = 40;
 

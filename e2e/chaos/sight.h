@@ -24,6 +24,8 @@ struct PodObject {
   std::string message;
   // As npud has annotated it.
   Chips real_chips;
+  // Its container needed a second try, as when containerd died during the first.
+  bool restarted = false;
 };
 
 struct KubeletLists {

@@ -92,6 +92,13 @@ Troubles::Ending Troubles::Kill(const std::string& name) {
 }
 
 Troubles::Ending Troubles::Crash(const std::string& component) {
+  // A kubelet that starts may mistake such a pod's old container for its present one, and reject
+  // it.
+  const auto restarted = [&](const auto& pod) {
+    return pod.second.restarted && checker_.pods().contains(pod.first);
+  };
+  if (component == "kubelet" && std::ranges::any_of(observer_.sight().pods, restarted))
+    return std::nullopt;
   cluster_.Control("stop", component, "KILL");
   return [this, component] {
     cluster_.Control("start", component);
