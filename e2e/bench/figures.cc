@@ -15,8 +15,9 @@ void Print(const Figure& figure, double value, const std::string& rest) {
   static std::map<std::string, double> of_npud;
   std::string label = figure.name;
   if (figure.upstream) {
-    label =
-        fmt::format("  upstream, {:.1f}x", value / of_npud.at(figure.name)) + " (" + label + ")";
+    const double ours = of_npud.at(figure.name);
+    const std::string ratio = ours > 0 ? fmt::format(", {:.1f}x", value / ours) : "";
+    label = fmt::format("  upstream{} ({})", ratio, figure.name);
   } else {
     of_npud[figure.name] = value;
   }

@@ -32,6 +32,8 @@ class Weight : public ClusterTest {
 
   static void Weigh(const std::string& load, bool upstream) {
     ASSERT_EVENTUALLY(cluster().Allocatable(), 8);
+    // A program that was just unpacked counts as dirty memory until it has been written back.
+    Check({"sync"});
     Pass(15s);
     const std::vector<pid_t> pids = Processes(upstream ? "device-plugin" : "npud");
     ASSERT_EQ(pids.size(), upstream ? 1 : 6);
