@@ -56,7 +56,9 @@ absl::StatusOr<Library> Library::Load(const std::string& name, std::span<const P
     const absl::StatusOr<Path> file = TrustedFile(folder / name);
     refusal.Update(file.status());
     if (!file.ok()) continue;
-    if (void* handle = dlopen(file->c_str(), RTLD_LAZY | RTLD_GLOBAL)) return Library(handle);
+    if (void* handle = dlopen(file->c_str(), RTLD_LAZY | RTLD_GLOBAL)) {
+      return Library(handle, folder / name);
+    }
     refusal.Update(absl::FailedPreconditionError(dlerror()));  // NOLINT(concurrency-mt-unsafe)
   }
   if (!refusal.ok()) return refusal;

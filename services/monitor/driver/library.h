@@ -19,6 +19,9 @@ class Library {
   // From the first of `folders` that has a trusted file of that name. kNotFound if none has any.
   static absl::StatusOr<Library> Load(const std::string& name, std::span<const Path> folders);
 
+  // Where it was loaded from.
+  const Path& file() const { return file_; }
+
   // Null if the library is too old to have it.
   template <typename Function>
   Function* Find(const char* symbol) const {
@@ -26,10 +29,11 @@ class Library {
   }
 
  private:
-  explicit Library(void* handle) : handle_(handle) {}
+  Library(void* handle, Path file) : handle_(handle), file_(std::move(file)) {}
   void* Address(const char* symbol) const;
 
   void* handle_;
+  Path file_;
 };
 
 }  // namespace npud::monitor
