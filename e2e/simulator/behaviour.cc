@@ -20,12 +20,6 @@ fs::path VnpuNode(const fs::path& root, uint32_t id) {
   return root / ("dev/vdavinci" + std::to_string(id));
 }
 
-bool ResetTogether(const Node& node, const Chip& a, const Chip& b) {
-  if (node.family == Family::kA3) return a.card == b.card || BrotherCard(node, a) == b.card;
-  if (View(a.product) == "Atlas 300I Duo") return a.card == b.card;
-  return a.logic_id / node.reset_group == b.logic_id / node.reset_group;
-}
-
 uint32_t FreeVnpuId(Node& node) {
   for (uint32_t id = kFirstVnpuId;; ++id) {
     const auto has_id = [id](const Vnpu& vnpu) { return vnpu.id == id; };
@@ -38,6 +32,20 @@ uint32_t FreeVnpuId(Node& node) {
 void Cure(Chip& chip) {
   chip.faults.clear();
   chip.dropped = false;
+  chip.dead = false;
+}
+
+void Count(Node& node, std::string_view call, int chip) {
+  Tallies& begun = chip == kEveryChip ? node.begun : ChipOf(node, chip).begun;
+  Tally* tally = begun.Find([&](const Tally& other) { return View(other.call) == call; });
+  ++(tally ? *tally : begun.Add({ToText<48>(call)})).count;
+}
+
+// The kernel's errno reaches the library's table of HAL codes unconverted, hence the odd results.
+int RefusalOfInBandReset(const Chip& member) {
+  if (member.dropped) return dcmi::kBadParameter;
+  if (member.booting || member.split_for_vms || !member.vnpus.empty()) return dcmi::kNoSuchDevice;
+  return member.processes.empty() ? dcmi::kOk : dcmi::kTimedOut;
 }
 
 }  // namespace
@@ -53,16 +61,21 @@ void MakeDeviceNode(const fs::path& path, unsigned major, unsigned minor) {
 void UpdateChipNode(const fs::path& root, const Node& node, const Chip& chip) {
   const int number = node.family == Family::kA5 ? chip.logic_id : chip.physical_id;
   const fs::path path = root / ("dev/davinci" + std::to_string(number));
-  if (chip.hidden) {
+  if (chip.hidden || node.driver_removed) {
     fs::remove(path);
+    for (const Vnpu& vnpu : chip.vnpus) fs::remove(VnpuNode(root, vnpu.id));
   } else {
     MakeDeviceNode(path, kChipMajor, number);
+    for (const Vnpu& vnpu : chip.vnpus)
+      MakeDeviceNode(VnpuNode(root, vnpu.id), kVnpuMajor, vnpu.id);
   }
 }
 
 int SufferTroubles(SharedNode& shared, std::string_view call, int chip) {
   Trouble sum{};
+  bool counted = false;
   shared.Await([&](Node& node) {
+    if (!std::exchange(counted, true)) Count(node, call, chip);
     sum = {};
     for (Trouble& trouble : node.troubles) {
       if (!View(trouble.call).empty() && View(trouble.call) != call) continue;
@@ -82,6 +95,12 @@ int SufferTroubles(SharedNode& shared, std::string_view call, int chip) {
   return sum.result;
 }
 
+Chip& ChipOf(Node& node, int physical_id) {
+  Chip* chip = node.chips.Find([&](const Chip& other) { return other.physical_id == physical_id; });
+  if (!chip) throw std::invalid_argument("the node has no chip " + std::to_string(physical_id));
+  return *chip;
+}
+
 int AiCoresOf(const Vnpu& vnpu) {
   const std::string_view name = View(vnpu.template_name);
   int cores = 0;
@@ -91,9 +110,7 @@ int AiCoresOf(const Vnpu& vnpu) {
 
 int CreateVnpu(const fs::path& root, Node& node, Chip& chip, std::string_view template_name,
                Vnpu& created) {
-  if (node.family == Family::k310 || node.family == Family::k310B || node.family == Family::kA5) {
-    return dcmi::kNotSupported;
-  }
+  if (node.virtual_machine || chip.split_for_vms) return dcmi::kNotPermitted;
   created = {FreeVnpuId(node), static_cast<uint32_t>(chip.vnpus.size()), ToText<48>(template_name)};
   int cores = AiCoresOf(created);
   if (cores == 0) return dcmi::kBadParameter;
@@ -113,27 +130,22 @@ int DestroyVnpu(const fs::path& root, Chip& chip, uint32_t id) {
   return dcmi::kOk;
 }
 
-int BrotherCard(const Node& node, const Chip& chip) {
-  const bool atlas_9000 = node.mainboard == 0x1C || node.mainboard == 0x1D;
-  return atlas_9000 ? -1 : (chip.card + 4) % 8;
-}
-
-// With a letter in it, which sysfs spells in lower case.
-unsigned PciBusOf(const Chip& chip) { return 0xA0 + chip.physical_id; }
-
-std::string CpusOf(int numa_node) {
-  return std::to_string(numa_node * 24) + "-" + std::to_string(numa_node * 24 + 23);
-}
-
 int Reset(Node& node, Chip& chip, dcmi::ResetChannel channel) {
-  if (View(chip.product) == "Atlas 300I Duo" && chip.device != 0) return dcmi::kBadDeviceId;
   ResetOutcome outcome = ResetOutcome::kCures;
+  int refusal = node.virtual_machine ? dcmi::kNoSuchDevice : dcmi::kOk;
+  bool all_up = true;
   for (const Chip& member : node.chips) {
-    if (ResetTogether(node, chip, member)) outcome = std::max(outcome, member.reset_outcome);
+    if (!ResetTogether(node, chip, member)) continue;
+    outcome = std::max(outcome, member.reset_outcome);
+    if (refusal == dcmi::kOk) refusal = RefusalOfInBandReset(member);
+    all_up = all_up && !member.dropped && !member.booting;
   }
-  if (outcome == ResetOutcome::kFails) return dcmi::kResetFailed;
-  if (outcome == ResetOutcome::kOnlyOutOfBand && channel == dcmi::kInBand) {
-    return dcmi::kResetFailed;
+  if (outcome == ResetOutcome::kFails) return dcmi::kInternal;
+  if (channel == dcmi::kInBand) {
+    if (outcome == ResetOutcome::kOnlyOutOfBand) return dcmi::kInternal;
+    // An A3 is reset in steps that spare no process, and whose failures are not reported.
+    if (node.family == Family::kA3 && !all_up) return dcmi::kOk;
+    if (node.family != Family::kA3 && refusal != dcmi::kOk) return refusal;
   }
   for (Chip& member : node.chips) {
     if (!ResetTogether(node, chip, member)) continue;

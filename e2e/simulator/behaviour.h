@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 
+#include "e2e/simulator/board.h"
 #include "e2e/simulator/shared_node.h"
 
 namespace npud::sim {
@@ -19,20 +20,21 @@ inline constexpr int kEveryChip = -1;
 void MakeDeviceNode(const std::filesystem::path& path, unsigned major, unsigned minor);
 void UpdateChipNode(const std::filesystem::path& root, const Node& node, const Chip& chip);
 
-// Hangs or delays as the node's troubles say, and returns the injected result, or dcmi::kOk.
-// `chip` is a physical ID, or kEveryChip for a call that names none.
+// Counts the call. Hangs or delays as the node's troubles say, and returns the injected result, or
+// dcmi::kOk. `chip` is a physical ID, or kEveryChip for a call that names none.
 int SufferTroubles(SharedNode& shared, std::string_view call, int chip);
 
-// These return a DCMI code.
+// The kernel's part of these calls, without the library's own refusals. They return a DCMI code.
 int CreateVnpu(const std::filesystem::path& root, Node& node, Chip& chip,
                std::string_view template_name, Vnpu& created);
 int DestroyVnpu(const std::filesystem::path& root, Chip& chip, uint32_t id);
 int Reset(Node& node, Chip& chip, dcmi::ResetChannel channel);
 
+// Whether a message to the chip, or through it to its MCU, gets an answer.
+inline bool Answers(const Chip& chip) { return !chip.dropped && !chip.dead && !chip.booting; }
+
+Chip& ChipOf(Node& node, int physical_id);  // throws if there is none
 int AiCoresOf(const Vnpu& vnpu);
-int BrotherCard(const Node& node, const Chip& chip);
-unsigned PciBusOf(const Chip& chip);
-std::string CpusOf(int numa_node);
 
 // Ends the boot of the chip's whole reset group, without its faults.
 void BootGroup(Node& node, const Chip& chip);

@@ -1,5 +1,7 @@
 #include "e2e/simulator/dcmi_calls.h"
 
+#include <arpa/inet.h>
+
 #include <string>
 #include <utility>
 
@@ -9,126 +11,60 @@
 namespace npud::sim {
 namespace {
 
+using dcmi::kBadParameter;
 using dcmi::kNotSupported;
 using dcmi::kOk;
 
-// Guarded by the node's lock.
-List<Seen, 64> seen;
-bool initialised = false;
+constexpr unsigned kCriticalHealth = 3;
 
-Api ApiOf(const Node& node) { return node.family == Family::kA5 ? Api::kV2 : Api::kV1; }
-bool Is910BOrLater(const Node& node) { return node.family >= Family::k910B; }
-
-int Admit(SharedNode* shared, Api api) {
-  if (!shared) return dcmi::kInternal;
-  return shared->With([&](const Node& node) {
-    if (ApiOf(node) != api) return kNotSupported;
-    return initialised ? kOk : dcmi::kInternal;
-  });
+Gate OnlyIf(bool (*supported)(const Node&)) {
+  return [=](const Node& node, const Session&) { return supported(node) ? kOk : kNotSupported; };
 }
 
-// The library answers these from the list that it made at init.
-bool NeedsNoChip(std::string_view call) {
-  return call == "get_device_logic_id" || call == "get_device_phyid_from_logicid";
+int CopyText(std::string_view text, char* buffer, size_t size) {
+  if (size <= text.size()) return kBadParameter;
+  buffer[text.copy(buffer, size)] = '\0';
+  return kOk;
 }
 
-bool WorksWhileDown(std::string_view call) {
-  return NeedsNoChip(call) || call == "set_device_reset" || call == "get_device_boot_status" ||
-         call == "get_device_outband_channel_state" || call == "pre_reset_soc" ||
-         call == "rescan_soc" || call == "get_netdev_brother_device" ||
-         call == "get_device_resource_info";
+// An A5 adds what its MCU knows to its health and its codes.
+int AskA5Mcu(Call& call, const Chip& chip) {
+  return call.node.family == Family::kA5 ? call.AskMcu(chip) : kOk;
 }
 
-int GetVnpuInfo(const Node& node, Chip& chip, dcmi::InfoItem item, void* buffer, unsigned size) {
-  if (node.family == Family::k310 || node.family == Family::k310B) return kNotSupported;
-  if (item == dcmi::kAllVnpus && size == sizeof(dcmi::VnpuList)) {
-    auto* list = static_cast<dcmi::VnpuList*>(buffer);
-    *list = {.resources = {.ai_cores = static_cast<float>(node.ai_cores)}};
-    for (const Vnpu& vnpu : chip.vnpus) list->ids[list->count++] = vnpu.id;
-    return kOk;
-  }
-  // Only upstream's plugin asks for these two, and it makes no use of the figures.
-  constexpr unsigned kFreeResources = 2;
-  constexpr unsigned kOneVnpuWithUse = 5;
-  if (item == kFreeResources) return kOk;
-  if ((item != dcmi::kOneVnpu && item != kOneVnpuWithUse) || size != sizeof(dcmi::VnpuInfo))
-    return dcmi::kBadParameter;
-  auto* info = static_cast<dcmi::VnpuInfo*>(buffer);
-  const Vnpu* vnpu = chip.vnpus.Find([&](const Vnpu& other) { return other.id == info->id; });
-  if (!vnpu) return dcmi::kNoSuchDevice;
-  info->template_name = ToText<16>(View(vnpu->template_name));
-  info->resources = {.group = vnpu->group, .ai_cores = static_cast<float>(AiCoresOf(*vnpu))};
+int GetSuperPod(const Call& call, const Chip& chip, void* buffer, unsigned size) {
+  if (size < sizeof(dcmi::SuperPodInfo)) return kBadParameter;
+  if (const int failure = call.AskKernel(chip)) return failure;
+  if (!call.node.in_super_pod) return kNotSupported;
+  auto* info = static_cast<dcmi::SuperPodInfo*>(buffer);
+  *info = call.node.super_pod;
+  info->sdid += chip.physical_id;
+  info->type |= 0xABCD00U;  // only the low byte is the type
   return kOk;
 }
 
 }  // namespace
 
-int Init(Api api) {
-  SharedNode* shared = OwnNode();
-  if (!shared) return dcmi::kInternal;
-  if (const int result = SufferTroubles(*shared, "init", kEveryChip)) return result;
-  return shared->With([&](const Node& node) {
-    if (ApiOf(node) != api) return kNotSupported;
-    if (node.system_on_chip &&
-        !(IsRunning(shared->root(), "slogd") && IsRunning(shared->root(), "dmp_daemon"))) {
-      return dcmi::kInternal;
-    }
-    if (std::exchange(initialised, true)) return kOk;
-    for (const Chip& chip : node.chips) {
-      if (chip.hidden) continue;
-      seen.Add({chip.card, chip.device, chip.logic_id, chip.physical_id,
-                !chip.dropped && !chip.booting});
-    }
-    return kOk;
-  });
-}
-
-int OnNode(Api api, std::string_view call,
-           const std::function<int(Node&, const List<Seen, 64>&)>& body) {
-  SharedNode* shared = OwnNode();
-  if (const int result = Admit(shared, api)) return result;
-  if (const int result = SufferTroubles(*shared, call, kEveryChip)) return result;
-  return shared->With([&](Node& node) { return body(node, seen); });
-}
-
-int OnChip(Address address, std::string_view call, const std::function<int(Node&, Chip&)>& body) {
-  SharedNode* shared = OwnNode();
-  if (const int result = Admit(shared, address.api)) return result;
-  const Seen* named = seen.Find([&](const Seen& chip) {
-    return chip.readable &&
-           (address.card < 0 ? chip.logic_id == address.logic_id
-                             : chip.card == address.card && chip.device == address.device);
-  });
-  if (!named) return dcmi::kBadDeviceId;
-  const int id = named->physical_id;
-  if (const int result = SufferTroubles(*shared, call, NeedsNoChip(call) ? kEveryChip : id)) {
-    return result;
-  }
-  return shared->With([&](Node& node) {
-    Chip& chip = *node.chips.Find([id](const Chip& other) { return other.physical_id == id; });
-    if ((chip.dropped || chip.booting) && !WorksWhileDown(call)) return dcmi::kNotReady;
-    return body(node, chip);
-  });
-}
-
-int CopyText(std::string_view text, char* buffer, size_t size, size_t minimum) {
-  if (size < minimum || size <= text.size()) return dcmi::kBadParameter;
-  buffer[text.copy(buffer, size)] = '\0';
-  return kOk;
-}
-
 int GetVersion(Api api, char* text, unsigned size) {
-  return OnNode(api, "get_dcmi_version", [&](const Node& node, auto&) {
-    return CopyText(View(node.driver_version), text, size, 16);
+  if (size < 16) return kBadParameter;
+  return OnNode(api, "get_dcmi_version", [&](const Call& call) {
+    return CopyText(View(call.node.driver_version), text, size);
   });
 }
 
 int Subscribe(Api api, dcmi::EventCallback callback) {
-  const int result = OnNode(api, "subscribe_fault_event", [&](const Node& node, auto&) {
-    static bool subscribed = false;
-    if (node.family == Family::k310) return kNotSupported;
-    if (!callback) return dcmi::kBadParameter;
-    return std::exchange(subscribed, true) ? dcmi::kOccupied : kOk;
+  const int result = OnNode(api, "subscribe_fault_event", [&](Call& call) {
+    Session& session = call.session;
+    if (session.in_container && session.unprivileged) return dcmi::kNotPermitted;
+    if (!callback) return kBadParameter;
+    if (call.node.family == Family::k310) return kNotSupported;
+    if (api == Api::kV2 && !session.listed.empty()) {
+      const Seen& first = *std::ranges::min_element(session.listed, {}, &Seen::logic_id);
+      if (const int failure = call.AskChip(ChipOf(call.node, first.physical_id))) return failure;
+    }
+    // A refusal by the kernel leaves the flag set too.
+    if (std::exchange(session.subscribed, true)) return dcmi::kOccupied;
+    return call.node.subscribers_full ? dcmi::kOccupied : kOk;
   });
   if (result != kOk) return result;
   DeliverEvents(*OwnNode(), &Node::events, [callback](const ChipEvent& event) {
@@ -143,62 +79,135 @@ int Subscribe(Api api, dcmi::EventCallback callback) {
   return kOk;
 }
 
-int GetPhysicalId(Address address, unsigned* id) {
-  return OnChip(address, "get_device_phyid_from_logicid", [&](Node&, const Chip& chip) {
-    *id = chip.physical_id;
+int ConvertId(Api api, int Seen::* from, unsigned id, int Seen::* to, unsigned* converted) {
+  const bool from_logic = from == &Seen::logic_id;
+  const char* name = from_logic ? "get_device_phyid_from_logicid" : "get_device_logicid_from_phyid";
+  return OnNode(api, name, [&](const Call& call) {
+    const Seen* seen = std::ranges::find(call.session.known, static_cast<int>(id), from);
+    if (seen == call.session.known.end()) return kBadParameter;
+    *converted = seen->*to;
     return kOk;
   });
 }
 
-int GetChipInfo(Address address, dcmi::ChipInfo* info) {
-  return OnChip(address, "get_device_chip_info", [&](const Node& node, Chip&) {
-    *info = {ToText<32>("Ascend"), ToText<32>(View(node.chip_name)), ToText<32>("V1"),
-             static_cast<uint32_t>(node.ai_cores)};
+int GetChipInfo(Address address, dcmi::ChipInfoV2* info) {
+  return OnChip(address, "get_device_chip_info", [&](const Call& call, const Chip& chip) {
+    const Node& node = call.node;
+    if (call.AskKernel(chip) != kOk || chip.booting) return kBadParameter;
+    info->base.type = ToText<32>("Ascend");
+    info->base.name = ToText<32>(View(node.chip_name));
+    info->base.version = ToText<32>("V1");
+    if (node.family != Family::k310) info->base.ai_cores = node.ai_cores;
+    info->npu_name = ToText<32>(View(node.family >= Family::kA3 ? node.model : node.chip_name));
     return kOk;
   });
 }
 
 int GetBoardInfo(Address address, dcmi::BoardInfo* info) {
-  return OnChip(address, "get_device_board_info", [&](const Node& node, const Chip& chip) {
-    *info = {.board_id = node.board, .slot_id = static_cast<uint32_t>(chip.card)};
+  return OnChip(address, "get_device_board_info", [&](Call& call, const Chip& chip) {
+    if (const int failure = call.AskChip(chip)) return failure;
+    const int slot = call.node.family == Family::kA5 ? chip.physical_id : chip.card;
+    *info = {.board_id = chip.board, .slot_id = static_cast<uint32_t>(slot)};
     return kOk;
   });
 }
 
 int GetMainboard(Address address, unsigned* id) {
-  return OnChip(address, "get_mainboard_id", [&](const Node& node, Chip&) {
-    *id = node.mainboard;
-    return Is910BOrLater(node) ? kOk : kNotSupported;
+  const auto get = [&](const Call& call, const Chip& chip) {
+    if (const int failure = call.AskKernel(chip)) return failure;
+    *id = call.node.mainboard;
+    return kOk;
+  };
+  return OnChip(address, "get_mainboard_id", get,
+                OnlyIf([](const Node& node) { return node.family >= Family::k910B; }));
+}
+
+int GetProduct(Address address, char* text, int size) {
+  if (size < 32) return kBadParameter;
+  return OnChip(address, "get_product_type", [&](Call& call, const Chip& chip) {
+    const Node& node = call.node;
+    if (node.family >= Family::k910) return kNotSupported;
+    if (node.family == Family::k310B && !IsSocBoard(node)) return dcmi::kInternal;
+    const bool from_mcu = node.family == Family::k310P && IsCardBoard(node);
+    if (from_mcu && (call.AskChip(chip) != kOk || call.AskMcu(chip) != kOk)) return dcmi::kInternal;
+    return CopyText(View(chip.product), text, size);
   });
 }
 
 int GetInfo(Address address, dcmi::InfoTopic topic, dcmi::InfoItem item, void* buffer,
             const unsigned* size) {
-  return OnChip(address, "get_device_info", [&](const Node& node, Chip& chip) {
-    if (topic == dcmi::kVnpuTopic) return GetVnpuInfo(node, chip, item, buffer, *size);
-    if (topic != dcmi::kChipTopic || item != dcmi::kSuperPodItem || !node.in_super_pod) {
-      return kNotSupported;
-    }
-    if (*size != sizeof(dcmi::SuperPodInfo)) return dcmi::kBadParameter;
-    auto* info = static_cast<dcmi::SuperPodInfo*>(buffer);
-    *info = node.super_pod;
-    info->sdid += chip.physical_id;
-    info->type |= 0xABCD00U;  // only the low byte is the type
+  return OnChip(address, "get_device_info", [&](Call& call, Chip& chip) {
+    if (topic == dcmi::kVnpuTopic) return GetVnpuInfo(call, chip, item, buffer, *size);
+    if (topic != dcmi::kChipTopic || item != dcmi::kSuperPodItem) return kNotSupported;
+    return GetSuperPod(call, chip, buffer, *size);
+  });
+}
+
+int GetDieId(Address address, dcmi::DieType type, dcmi::DieId* id) {
+  if (type > dcmi::kDdie) return kBadParameter;
+  return OnChip(address, "get_device_die", [&](Call& call, const Chip& chip) {
+    if (type == dcmi::kNdie && call.node.family >= Family::k910B) return kNotSupported;
+    if (type == dcmi::kVdie && call.node.family == Family::kA5) return kNotSupported;
+    if (const int failure = call.AskChip(chip)) return failure;
+    *id = DieIdOf(chip);
     return kOk;
   });
 }
 
-int GetHealth(Address address, unsigned* health) {
-  return OnChip(address, "get_device_health", [&](Node&, const Chip& chip) {
-    *health = 0;
-    for (const Fault& fault : chip.faults) *health = std::max<unsigned>(*health, fault.severity);
+int GetPcie(Address address, dcmi::PcieInfo* info) {
+  return OnChip(address, "get_device_pcie_info", [&](const Call& call, const Chip& chip) {
+    if (IsSocBoard(call.node) || HasUnifiedBus(call.node)) return kNotSupported;
+    if (const int failure = call.AskKernel(chip)) return failure;
+    const auto [bus, device] = PciAddressOf(call.node, chip);
+    *info = {.vendor = 0x19E5, .bus = bus, .device = device};
     return kOk;
+  });
+}
+
+int GetAffinity(Address address, char* text, int* length) {
+  const auto get = [&](const Call& call, const Chip& chip) {
+    if (const int failure = call.AskKernel(chip)) return failure;
+    const std::string cpus = CpusOf(std::max(chip.numa_node, 0));
+    *length = static_cast<int>(cpus.size());
+    return CopyText(cpus, text, cpus.size() + 1);
+  };
+  return OnChip(address, "get_affinity_cpu_info", get, OnlyIf([](const Node& node) {
+                  if (node.family == Family::kA5) return node.mainboard != 3 && node.mainboard != 5;
+                  return node.family == Family::k910B || node.mainboard == 0x15;
+                }));
+}
+
+int GetIp(Address address, dcmi::PortType type, int port, dcmi::IpAddress* ip) {
+  const auto get = [&](Call& call, const Chip& chip) {
+    if (const int failure = call.AskChip(chip)) return failure;
+    if (type != dcmi::kRocePort || port != 0) return kBadParameter;
+    const int set = inet_pton(ip->type == dcmi::kIpv6 ? AF_INET6 : AF_INET,
+                              std::string(View(chip.ip)).c_str(), ip->bytes.data());
+    return set == 1 ? kOk : dcmi::kNotConfigured;
+  };
+  return OnChip(address, "get_device_ip", get, OnlyIf([](const Node& node) {
+                  return node.family != Family::k310B && !IsAtlas300IA2(node);
+                }));
+}
+
+int GetHealth(Address address, unsigned* health) {
+  return OnChip(address, "get_device_health", [&](Call& call, const Chip& chip) {
+    *health = dcmi::kNone;
+    if (const int failure = call.AskKernel(chip, kOk)) return failure;
+    if (!chip.dropped) {
+      if (chip.booting) return dcmi::kNotReady;
+      *health = chip.dead ? kCriticalHealth : 0;
+      for (const Fault& fault : chip.faults) *health = std::max<unsigned>(*health, fault.severity);
+    }
+    return AskA5Mcu(call, chip);
   });
 }
 
 int GetFaultCodes(Address address, int* count, unsigned* codes, unsigned capacity) {
-  return OnChip(address, "get_device_errorcode", [&](Node&, const Chip& chip) {
-    if (capacity < chip.faults.size()) return dcmi::kBadParameter;
+  if (capacity == 0) return kBadParameter;
+  return OnChip(address, "get_device_errorcode", [&](Call& call, const Chip& chip) {
+    if (call.AskKernel(chip) != kOk || AskA5Mcu(call, chip) != kOk) return dcmi::kInternal;
+    if (capacity < chip.faults.size()) return kBadParameter;
     *count = 0;
     for (const Fault& fault : chip.faults) codes[(*count)++] = fault.code;
     return kOk;
@@ -206,61 +215,38 @@ int GetFaultCodes(Address address, int* count, unsigned* codes, unsigned capacit
 }
 
 int GetHbm(Address address, dcmi::HbmInfo* info) {
-  return OnChip(address, "get_device_hbm_info", [&](const Node& node, Chip&) {
-    *info = {.size_mb = static_cast<uint64_t>(node.hbm_mb), .temperature = 40};
-    return node.hbm_mb > 0 ? kOk : kNotSupported;
+  return OnChip(address, "get_device_hbm_info", [&](Call& call, const Chip& chip) {
+    if (call.node.hbm_mb == 0) return kNotSupported;
+    if (const int failure = call.AskChip(chip)) return failure;
+    *info = {.size_mb = static_cast<uint64_t>(call.node.hbm_mb), .temperature = 40};
+    return kOk;
   });
 }
 
 int GetUtilization(Address address, dcmi::Utilization kind, unsigned* percent) {
-  return OnChip(address, "get_device_utilization_rate", [&](const Node& node, const Chip& chip) {
+  return OnChip(address, "get_device_utilization_rate", [&](Call& call, const Chip& chip) {
+    if (const int failure = call.AskChip(chip)) return failure;
     *percent = kind == dcmi::kAiCoreUse ? chip.ai_core_use : chip.hbm_use;
-    return kind == dcmi::kHbmUse && node.hbm_mb == 0 ? kNotSupported : kOk;
+    return kind == dcmi::kHbmUse && call.node.hbm_mb == 0 ? kNotSupported : kOk;
   });
 }
 
 int GetProcesses(Address address, dcmi::ProcessInfo* processes, int* count) {
-  return OnChip(address, "get_device_resource_info", [&](Node&, const Chip& chip) {
+  return OnChip(address, "get_device_resource_info", [&](const Call& call, const Chip& chip) {
+    if (IsSocBoard(call.node)) return kNotSupported;
+    if (const int failure = call.AskKernel(chip)) return failure;
     *count = 0;
     for (const int pid : chip.processes) processes[(*count)++] = {pid, 1U << 30U};
     return kOk;
   });
 }
 
-int GetDieId(Address address, dcmi::DieType type, dcmi::DieId* id) {
-  return OnChip(address, "get_device_die", [&](const Node& node, const Chip& chip) {
-    *id = {0x0A1B2C3D, 1, 2, 3, static_cast<uint32_t>(chip.physical_id)};
-    return type == (node.family == Family::kA5 ? dcmi::kDdie : dcmi::kVdie) ? kOk : kNotSupported;
-  });
-}
-
-int GetPcie(Address address, dcmi::PcieInfo* info) {
-  return OnChip(address, "get_device_pcie_info", [&](const Node& node, const Chip& chip) {
-    *info = {.vendor = 0x19E5, .bus = PciBusOf(chip)};
-    return node.system_on_chip ? kNotSupported : kOk;
-  });
-}
-
-int GetAffinity(Address address, char* text, int* length) {
-  return OnChip(address, "get_affinity_cpu_info", [&](const Node& node, const Chip& chip) {
-    if (node.family != Family::k910B || chip.numa_node < 0) return kNotSupported;
-    const std::string cpus = CpusOf(chip.numa_node);
-    *length = static_cast<int>(cpus.copy(text, cpus.size()));
-    return kOk;
-  });
-}
-
-int ResetChip(Address address, dcmi::ResetChannel channel) {
-  const int result = OnChip(address, "set_device_reset",
-                            [&](Node& node, Chip& chip) { return Reset(node, chip, channel); });
-  if (result == kOk) OwnNode()->Change([](Node&) {});  // wakes the event thread
-  return result;
-}
-
 int GetBootStatus(Address address, dcmi::BootStatus* status) {
-  return OnChip(address, "get_device_boot_status", [&](Node&, const Chip& chip) {
-    *status = chip.booting ? dcmi::kInBios : dcmi::kReady;
-    return chip.dropped ? dcmi::kNotReady : kOk;
+  return OnChip(address, "get_device_boot_status", [&](const Call& call, const Chip& chip) {
+    *status = dcmi::kNotStarted;
+    if (const int failure = call.AskKernel(chip)) return failure;
+    if (!chip.booting) *status = dcmi::kReady;
+    return kOk;
   });
 }
 

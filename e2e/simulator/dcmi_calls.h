@@ -1,56 +1,44 @@
 // The simulated libdcmi.so behind its two versions: each call once, whichever way it names a chip.
 #pragma once
 
-#include <functional>
-
-#include "e2e/simulator/node.h"
+#include "e2e/simulator/session.h"
 
 namespace npud::sim {
 
-enum class Api { kV1, kV2 };
-
-// A chip as a caller names it.
-struct Address {
-  Api api;
-  int card = -1;
-  int device = -1;
-  int logic_id = -1;  // used if there is no card
-};
-
-// What init saw. Chips that come later stay unknown to this process.
-struct Seen {
-  int card, device, logic_id, physical_id;
-  bool readable;
-};
-
-int Init(Api api);
-
-// Runs `body` after the checks and troubles that all calls share. `call` is what injections match:
-// the version 1 name without its prefix.
-int OnNode(Api api, std::string_view call,
-           const std::function<int(Node&, const List<Seen, 64>&)>& body);
-int OnChip(Address address, std::string_view call, const std::function<int(Node&, Chip&)>& body);
-
+// The node, and IDs.
 int GetVersion(Api api, char* text, unsigned size);
 int Subscribe(Api api, dcmi::EventCallback callback);
-int GetPhysicalId(Address address, unsigned* id);
-int GetChipInfo(Address address, dcmi::ChipInfo* info);
+int ConvertId(Api api, int Seen::* from, unsigned id, int Seen::* to, unsigned* converted);
+
+// A chip's identity.
+int GetChipInfo(Address address, dcmi::ChipInfoV2* info);
 int GetBoardInfo(Address address, dcmi::BoardInfo* info);
 int GetMainboard(Address address, unsigned* id);
+int GetProduct(Address address, char* text, int size);
 int GetInfo(Address address, dcmi::InfoTopic topic, dcmi::InfoItem item, void* buffer,
             const unsigned* size);
+int GetDieId(Address address, dcmi::DieType type, dcmi::DieId* id);
+int GetPcie(Address address, dcmi::PcieInfo* info);
+int GetAffinity(Address address, char* text, int* length);
+int GetIp(Address address, dcmi::PortType type, int port, dcmi::IpAddress* ip);
+
+// Its state.
 int GetHealth(Address address, unsigned* health);
 int GetFaultCodes(Address address, int* count, unsigned* codes, unsigned capacity);
 int GetHbm(Address address, dcmi::HbmInfo* info);
 int GetUtilization(Address address, dcmi::Utilization kind, unsigned* percent);
 int GetProcesses(Address address, dcmi::ProcessInfo* processes, int* count);
-int GetDieId(Address address, dcmi::DieType type, dcmi::DieId* id);
-int GetPcie(Address address, dcmi::PcieInfo* info);
-int GetAffinity(Address address, char* text, int* length);
-int ResetChip(Address address, dcmi::ResetChannel channel);
 int GetBootStatus(Address address, dcmi::BootStatus* status);
 
-// Copies `text` and a NUL, if the buffer has the driver's minimum size.
-int CopyText(std::string_view text, char* buffer, size_t size, size_t minimum);
+// In dcmi_vnpus.cc.
+int GetVnpuInfo(Call& call, Chip& chip, dcmi::InfoItem item, void* buffer, unsigned size);
+int AddVnpu(Address address, const dcmi::VnpuRequest* request, dcmi::VnpuCreated* created);
+int RemoveVnpu(Address address, unsigned id);
+
+// In dcmi_resets.cc.
+int ResetChip(Address address, dcmi::ResetChannel channel);
+int GetOutOfBandState(Address address, int* state);
+int PrepareReset(Address address);
+int Rescan(Address address);
 
 }  // namespace npud::sim

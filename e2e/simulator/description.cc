@@ -70,11 +70,14 @@ void DescribeNetwork(const YAML::Node& yaml, Chip& chip) {
 }
 
 Chip& AddChip(const YAML::Node& yaml, const std::string& product, Node& node) {
-  CheckKeys(yaml, {"physical", "logic"}, {"card", "numa", "ip", "product", "vnpus", "late"});
+  CheckKeys(yaml, {"physical", "logic"},
+            {"card", "numa", "serial", "board", "ip", "product", "vnpus", "late"});
   Chip chip = {.physical_id = yaml["physical"].as<int>(),
                .logic_id = yaml["logic"].as<int>(),
                .card = Or<int>(yaml["card"], -1),
                .numa_node = Or<int>(yaml["numa"], -1),
+               .serial = Or(yaml["serial"], yaml["physical"].as<uint32_t>()),
+               .board = Or(yaml["board"], node.board),
                .product = NameOf(yaml["product"], product),
                .ip = NameOf(yaml["ip"]),
                .hidden = Or<bool>(yaml["late"], false)};
@@ -91,9 +94,10 @@ Chip& AddChip(const YAML::Node& yaml, const std::string& product, Node& node) {
 }  // namespace
 
 void Describe(const std::filesystem::path& root, const YAML::Node& yaml, Node& node) {
-  CheckKeys(yaml, {"family", "chip_name", "ai_cores", "chips"},
-            {"board", "mainboard", "hbm_mb", "driver_version", "product", "reset_group",
-             "super_pod", "device_nodes", "urma_devices", "ports", "dpus", "topology_file"});
+  CheckKeys(
+      yaml, {"family", "chip_name", "ai_cores", "chips"},
+      {"model", "vm", "board", "mainboard", "hbm_mb", "driver_version", "product", "reset_group",
+       "super_pod", "device_nodes", "urma_devices", "ports", "dpus", "topology_file"});
   node.family = FamilyOf(yaml["family"]);
   node.chip_name = NameOf(yaml["chip_name"]);
   node.driver_version = NameOf(yaml["driver_version"], "25.0.0");
@@ -102,7 +106,12 @@ void Describe(const std::filesystem::path& root, const YAML::Node& yaml, Node& n
   node.ai_cores = yaml["ai_cores"].as<int>();
   node.hbm_mb = Or<int>(yaml["hbm_mb"], 0);
   node.reset_group = std::max(1, Or<int>(yaml["reset_group"], 1));
+  node.model = NameOf(yaml["model"], node.family == Family::kA5 ? "9579" : "9392");
+  node.virtual_machine = Or<bool>(yaml["vm"], false);
+  node.topology_file = NameOf(yaml["topology_file"]);
+  for (const YAML::Node& name : yaml["device_nodes"]) node.device_nodes.Add(NameOf(name));
   node.die_policy = -1;
+  node.message_timeout_ms = 3000;  // four tries, a second apart
   if (const YAML::Node pod = yaml["super_pod"]) {
     CheckKeys(pod, {"id", "size", "server"}, {"rack", "type", "first_sdid"});
     node.in_super_pod = true;
@@ -117,7 +126,8 @@ void Describe(const std::filesystem::path& root, const YAML::Node& yaml, Node& n
     DescribeNetwork(yaml, chip);
     for (const YAML::Node& name : entry["vnpus"]) {
       Vnpu created{};
-      if (CreateVnpu(root, node, chip, name.as<std::string>(), created) != dcmi::kOk) {
+      if (CheckTemplate(node, name.as<std::string>()) != dcmi::kOk ||
+          CreateVnpu(root, node, chip, name.as<std::string>(), created) != dcmi::kOk) {
         Refuse(name, "the chip cannot hold this vNPU");
       }
     }

@@ -11,6 +11,9 @@ namespace npud::sim {
 // The node that this library was installed with, or null. Never freed: event threads outlive main.
 SharedNode* OwnNode();
 
+// Whether the driver that this library was loaded from has been removed since.
+bool DriverIsGone(const Node& node);
+
 // Starts the one thread that hands each new item of the ring to `deliver`. It cannot be stopped.
 template <typename T, size_t capacity>
 void DeliverEvents(SharedNode& shared, Ring<T, capacity> Node::* ring, auto deliver) {
@@ -18,6 +21,7 @@ void DeliverEvents(SharedNode& shared, Ring<T, capacity> Node::* ring, auto deli
   std::thread([&shared, ring, deliver, next]() mutable {
     for (std::vector<T> batch;; batch.clear()) {
       shared.Await([&](Node& node) {
+        if (DriverIsGone(node)) return false;
         const auto& [written, items] = node.*ring;
         if (written - next > capacity) next = written - capacity;
         for (; next < written; ++next) batch.push_back(items[next % capacity]);

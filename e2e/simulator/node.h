@@ -93,14 +93,27 @@ struct Port {
   bool up;
 };
 
+// How many calls with one name have begun.
+struct Tally {
+  Name call;
+  uint64_t count;
+};
+
+using Tallies = List<Tally, 48>;
+
 struct Chip {
   int physical_id, logic_id, card, device, numa_node;
+  uint32_t serial;  // the piece of silicon, wherever it is plugged in
+  uint32_t board;
   Name product, ip;
   List<List<dcmi::Eid, 10>, 8> urma_devices;
   List<Port, 18> ports;
 
   bool hidden;   // not there yet, as far as an init can tell
-  bool dropped;  // fell off the bus
+  bool dropped;  // the driver has lost it
+  bool dead;     // still on the bus, but without a heartbeat
+  bool mcu_silent;
+  bool split_for_vms;
   bool link_down;
   List<Fault, dcmi::kMaxFaultCodes> faults;
   List<Vnpu, dcmi::kMaxVnpus> vnpus;
@@ -110,7 +123,10 @@ struct Chip {
 
   ResetOutcome reset_outcome;
   bool booting;
+  bool prepared;  // for an out-of-band reset
   int resets;
+
+  Tallies begun;
 };
 
 // Trouble for the calls with one name, or all if it is empty, on one chip or all.
@@ -132,11 +148,21 @@ struct ChipEvent {
 struct Node {
   Family family;
   Name chip_name, driver_version;
-  uint32_t board, mainboard;
+  Name model;                 // on A3 and A5, what follows the underscore in the chip's own name
+  uint32_t board, mainboard;  // a chip may have another board
   int ai_cores, hbm_mb, reset_group;
   bool system_on_chip, in_super_pod;
+  bool virtual_machine;  // whose chips are vNPUs of its host
+  List<Name, 32> device_nodes;
+  Name topology_file;
   dcmi::SuperPodInfo super_pod;
   List<Chip, dcmi::kMaxCards> chips;
+
+  // Counts each removal and installation. A library works only with the driver that it came with.
+  int driver_generation;
+  bool driver_removed;
+  bool subscribers_full;
+  int64_t message_timeout_ms;
 
   List<Trouble, 32> troubles;
   List<dcmi::SwitchEvent, 128> switch_faults;
@@ -144,6 +170,8 @@ struct Node {
   Ring<dcmi::SwitchEvent, 128> switch_events;
   int die_policy;  // -1 until it is set
   uint64_t calls;
+  Tallies begun;  // the calls that name no chip
+  List<dcmi::Text<160>, 32> breaches;
 };
 
 }  // namespace npud::sim

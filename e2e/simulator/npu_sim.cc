@@ -46,6 +46,8 @@ class Words {
   }
 
   uint32_t Code() { return Number<uint32_t>(16); }
+  bool Yes() { return Choice({"no", "yes"}) == 1; }
+  std::chrono::milliseconds Milliseconds() { return std::chrono::milliseconds(Number()); }
   bool Up() { return Choice({"down", "up"}) == 1; }
   Event Delivery() { return Take("lost") ? Event::kLost : Event::kSent; }
   uint8_t Severity() { return empty() ? kMajorSeverity : Number<uint8_t>(); }
@@ -76,9 +78,19 @@ void Show(Simulator& node, Words& /*unused*/) {
     for (const Vnpu& vnpu : chip.vnpus) {
       line += fmt::format(", vNPU {} {}", vnpu.id, View(vnpu.template_name));
     }
-    fmt::print("{}{}{}{}\n", line, chip.hidden ? ", hidden" : "", chip.dropped ? ", dropped" : "",
-               chip.booting ? ", booting" : "");
+    fmt::print("{}{}{}{}{}\n", line, chip.hidden ? ", hidden" : "", chip.dropped ? ", dropped" : "",
+               chip.dead ? ", dead" : "", chip.booting ? ", booting" : "");
   }
+}
+
+void PrintCalls(Simulator& node, Words& words) { fmt::print("{}\n", node.calls(words.Target())); }
+
+void PrintBreaches(Simulator& node, Words& /*unused*/) {
+  for (const std::string& breach : node.breaches()) fmt::print("{}\n", breach);
+}
+
+void PrintInUse(Simulator& node, Words& /*unused*/) {
+  fmt::print("{}\n", node.driver_in_use() ? "yes" : "no");
 }
 
 void AddVnpu(Simulator& node, Words& words) {
@@ -98,7 +110,7 @@ void Fail(Simulator& node, Words& words) {
 }
 
 void Delay(Simulator& node, Words& words) {
-  const std::chrono::milliseconds delay(words.Number());
+  const std::chrono::milliseconds delay = words.Milliseconds();
   node.Delay(words.Target(), delay);
 }
 
@@ -115,6 +127,8 @@ struct Command {
 
 constexpr auto kCommands = std::to_array<Command>({
     {"show", "", Show},
+    {"calls", "CHIP|all [CALL]", PrintCalls},
+    {"breaches", "", PrintBreaches},
     {"raise", "CHIP CODE [lost] [SEVERITY]",
      RUN(Raise, w.Number(), w.Code(), w.Delivery(), w.Severity())},
     {"clear", "CHIP CODE [lost]", RUN(Clear, w.Number(), w.Code(), w.Delivery())},
@@ -122,6 +136,13 @@ constexpr auto kCommands = std::to_array<Command>({
      RUN(Send, w.Number(), w.Code(), dcmi::kOneOff, w.Severity())},
     {"drop", "CHIP", RUN(SetDropped, w.Number(), true)},
     {"undrop", "CHIP", RUN(SetDropped, w.Number(), false)},
+    {"booting", "CHIP yes|no", RUN(SetBooting, w.Number(), w.Yes())},
+    {"dead", "CHIP yes|no", RUN(SetDead, w.Number(), w.Yes())},
+    {"message-timeout", "MILLISECONDS", RUN(SetMessageTimeout, w.Milliseconds())},
+    {"mcu-silent", "CHIP yes|no", RUN(SetMcuSilent, w.Number(), w.Yes())},
+    {"split-for-vms", "CHIP yes|no", RUN(SetSplitForVms, w.Number(), w.Yes())},
+    {"subscribers-full", "yes|no", RUN(SetSubscribersFull, w.Yes())},
+    {"in-container", "yes|no", RUN(SetInContainer, w.Yes())},
     {"hide", "CHIP", RUN(SetHidden, w.Number(), true)},
     {"unhide", "CHIP", RUN(SetHidden, w.Number(), false)},
     {"hang", "CHIP|all [CALL]", RUN(Hang, w.Target())},
@@ -145,6 +166,9 @@ constexpr auto kCommands = std::to_array<Command>({
     {"on-reset", "CHIP cures|keeps-faults|never-boots|only-out-of-band|fails",
      RUN(SetResetOutcome, w.Number(), Outcome(w))},
     {"boot", "CHIP", RUN(Boot, w.Number())},
+    {"remove-driver", "", [](Simulator& node, Words&) { node.RemoveDriver(); }},
+    {"install-driver", "VERSION", RUN(InstallDriver, w.Text())},
+    {"driver-in-use", "", PrintInUse},
 });
 
 int Usage() {

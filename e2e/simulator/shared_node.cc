@@ -15,18 +15,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-int OpenLockOf(const fs::path& root, std::string_view daemon) {
-  return open((root / kStateFolder / daemon).c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0644);
+constexpr std::string_view kNodeFile = "simulated-node";
+
+int OpenLockOf(const fs::path& root, std::string_view name) {
+  return open((root / kStateFolder / name).c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0644);
 }
 
 }  // namespace
 
 SharedNode::SharedNode(fs::path root, Mode mode) : root_(std::move(root)) {
-  const fs::path file = root_ / kStateFolder / "simulated-node";
+  const fs::path file = root_ / kStateFolder / kNodeFile;
   const bool create = mode == Mode::kCreate;
   if (create) {
     fs::create_directories(file.parent_path());
     fs::remove(file);  // a process that still maps the old node keeps it
+    fs::remove(root_ / kStateFolder / kDriverUser);
   }
   fd_ = open(file.c_str(), O_RDWR | O_CLOEXEC | (create ? O_CREAT : 0), 0644);
   if (fd_ < 0 || (create && ftruncate(fd_, sizeof(Mapped)) != 0)) {
@@ -74,16 +77,20 @@ void SharedNode::Await(const std::function<bool(Node&)>& done) {
 }
 
 fs::path RootOfDriverFile(const fs::path& file) {
-  return fs::canonical(fs::canonical(file).parent_path() / "../../../../..");
+  fs::path root = fs::absolute(file).parent_path();
+  while (root.has_relative_path() && access((root / kStateFolder / kNodeFile).c_str(), W_OK) != 0) {
+    root = root.parent_path();
+  }
+  return root;
 }
 
-void MarkRunning(const fs::path& root, std::string_view daemon) {
-  flock(OpenLockOf(root, daemon), LOCK_EX);
+void MarkRunning(const fs::path& root, std::string_view name) {
+  flock(OpenLockOf(root, name), LOCK_SH);
 }
 
-bool IsRunning(const fs::path& root, std::string_view daemon) {
-  const int fd = OpenLockOf(root, daemon);
-  const bool held = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+bool IsRunning(const fs::path& root, std::string_view name) {
+  const int fd = OpenLockOf(root, name);
+  const bool held = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   close(fd);
   return held;
 }

@@ -17,6 +17,8 @@ namespace npud::sim {
 
 inline constexpr std::string_view kDriverFolder = "usr/local/Ascend/driver";
 inline constexpr std::string_view kStateFolder = "run/vnpu_cfg_lock";
+inline constexpr std::string_view kVnpuConfig = "etc/vnpu.cfg";
+inline constexpr std::string_view kContainerMark = ".dockerenv";
 
 class SharedNode {
  public:
@@ -56,11 +58,12 @@ class SharedNode {
   Mapped* mapped_;
 };
 
-// The root that `file`, which is in a subfolder of the driver's folder, was installed under.
+// The root that one of the driver's files was installed under: the nearest folder with a node.
 std::filesystem::path RootOfDriverFile(const std::filesystem::path& file);
 
-// A daemon counts as running while it holds the lock that MarkRunning takes.
-void MarkRunning(const std::filesystem::path& root, std::string_view daemon);
-bool IsRunning(const std::filesystem::path& root, std::string_view daemon);
+// A daemon, or kDriverUser, counts as running while a process that has marked it lives.
+inline constexpr std::string_view kDriverUser = "driver-user";
+void MarkRunning(const std::filesystem::path& root, std::string_view name);
+bool IsRunning(const std::filesystem::path& root, std::string_view name);
 
 }  // namespace npud::sim

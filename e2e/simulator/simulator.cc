@@ -6,18 +6,14 @@
 #include <sstream>
 #include <tuple>
 
+#include "e2e/simulator/files.h"
 #include "e2e/simulator/install.h"
+#include "e2e/simulator/package.h"
 
 namespace npud::sim {
 namespace {
 
 namespace fs = std::filesystem;
-
-Chip& ChipOf(Node& node, int id) {
-  Chip* chip = node.chips.Find([id](const Chip& other) { return other.physical_id == id; });
-  if (!chip) throw std::invalid_argument(fmt::format("the node has no chip {}", id));
-  return *chip;
-}
 
 std::string DescriptionOf(const std::string& node) {
   if (const std::string_view built_in = SimulatorFile(node + ".yaml"); !built_in.empty()) {
@@ -78,6 +74,44 @@ void Simulator::SetDropped(int chip, bool dropped) {
   ChangeChip(chip, [&](Node&, Chip& found) { found.dropped = dropped; });
 }
 
+void Simulator::SetBooting(int chip, bool booting) {
+  ChangeChip(chip, [&](Node&, Chip& found) { found.booting = booting; });
+}
+
+void Simulator::SetDead(int chip, bool dead) {
+  ChangeChip(chip, [&](Node&, Chip& found) { found.dead = dead; });
+}
+
+void Simulator::SetMessageTimeout(std::chrono::milliseconds timeout) {
+  shared_->Change([&](Node& node) { node.message_timeout_ms = timeout.count(); });
+}
+
+void Simulator::SetMcuSilent(int chip, bool silent) {
+  ChangeChip(chip, [&](Node& node, const Chip& found) {
+    for (Chip& other : node.chips) {
+      if (&other == &found || (other.card >= 0 && other.card == found.card)) {
+        other.mcu_silent = silent;
+      }
+    }
+  });
+}
+
+void Simulator::SetSplitForVms(int chip, bool split) {
+  ChangeChip(chip, [&](Node&, Chip& found) { found.split_for_vms = split; });
+}
+
+void Simulator::SetSubscribersFull(bool full) {
+  shared_->Change([&](Node& node) { node.subscribers_full = full; });
+}
+
+void Simulator::SetInContainer(bool in_container) {
+  if (in_container) {
+    WriteFile(root() / kContainerMark, "");
+  } else {
+    fs::remove(root() / kContainerMark);
+  }
+}
+
 void Simulator::SetHidden(int chip, bool hidden) {
   ChangeChip(chip, [&](const Node& node, Chip& found) {
     found.hidden = hidden;
@@ -117,6 +151,7 @@ void Simulator::BetweenCalls(const std::function<void()>& task) {
 uint32_t Simulator::AddVnpu(int chip, std::string_view template_name) {
   Vnpu created{};
   ChangeChip(chip, [&](Node& node, Chip& found) {
+    Require(CheckTemplate(node, template_name), "create such a vNPU here");
     Require(CreateVnpu(root(), node, found, template_name, created), "create the vNPU");
   });
   return created.id;
@@ -187,6 +222,22 @@ void Simulator::SetResetOutcome(int chip, ResetOutcome outcome) {
 
 void Simulator::Boot(int chip) { ChangeChip(chip, BootGroup); }
 
+void Simulator::RemoveDriver() {
+  shared_->Change([&](Node& node) { sim::RemoveDriver(root(), node); });
+}
+
+void Simulator::InstallDriver(std::string_view version) {
+  shared_->Change([&](Node& node) {
+    sim::RemoveDriver(root(), node);
+    node.driver_version = ToText<48>(version);
+    sim::InstallDriver(root(), node);
+  });
+}
+
+bool Simulator::driver_in_use() const {
+  return shared_->With([&](const Node&) { return IsRunning(root(), kDriverUser); });
+}
+
 Chip Simulator::Inspect(int chip) const {
   return shared_->With([&](Node& node) { return ChipOf(node, chip); });
 }
@@ -205,6 +256,29 @@ int Simulator::die_policy() const {
 
 uint64_t Simulator::calls() const {
   return shared_->With([](const Node& node) { return node.calls; });
+}
+
+uint64_t Simulator::calls(const Calls& calls) const {
+  uint64_t count = 0;
+  const auto add = [&](const Tallies& begun) {
+    for (const Tally& tally : begun) {
+      if (calls.name.empty() || calls.name == View(tally.call)) count += tally.count;
+    }
+  };
+  shared_->With([&](Node& node) {
+    if (calls.chip != kEveryChip) return add(ChipOf(node, calls.chip).begun);
+    add(node.begun);
+    for (const Chip& chip : node.chips) add(chip.begun);
+  });
+  return count;
+}
+
+std::vector<std::string> Simulator::breaches() const {
+  std::vector<std::string> sentences;
+  shared_->With([&](const Node& node) {
+    for (const auto& breach : node.breaches) sentences.emplace_back(View(breach));
+  });
+  return sentences;
 }
 
 }  // namespace npud::sim

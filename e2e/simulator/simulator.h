@@ -45,8 +45,23 @@ class Simulator {
   // report.
   void Send(int chip, uint32_t code, dcmi::Assertion assertion, uint8_t severity = kMajorSeverity);
 
-  // A dropped card answers "not ready" and sends no event.
+  // The three ways in which a chip stops answering messages. None sends an event.
+  // Dropped: the driver has lost it. Its health is 0xFFFFFFFF, and most other calls fail.
   void SetDropped(int chip, bool dropped);
+  // Booting, or off the bus while the driver still lists it: the health call answers "not ready".
+  void SetBooting(int chip, bool booting);
+  // Dead: it has no heartbeat. Its health is 3, whatever its codes are.
+  void SetDead(int chip, bool dead);
+  // How long such a message takes to fail: 3 s by default.
+  void SetMessageTimeout(std::chrono::milliseconds timeout);
+  // The MCU of the chip's card does not answer. A 310P card's product name comes from it.
+  void SetMcuSilent(int chip, bool silent);
+  void SetSplitForVms(int chip, bool split);
+  // 64 other processes have subscribed to events. A process that is refused stays refused.
+  void SetSubscribersFull(bool full);
+  // Whether the next init under this root finds itself in a container. One in a pod does anyway.
+  void SetInContainer(bool in_container);
+
   // A hidden chip has no device node, and a process that calls init meanwhile never learns of it.
   void SetHidden(int chip, bool hidden);
   void SetIp(int chip, std::string_view address);
@@ -80,11 +95,22 @@ class Simulator {
   // Brings the chip's reset group up without faults: the end of a long boot, or outside help.
   void Boot(int chip);
 
+  // As the uninstaller would, even while the driver is in use. A loaded library never works again.
+  void RemoveDriver();
+  // New files for the same chips. Removes the old driver first, if there is one.
+  void InstallDriver(std::string_view version);
+  // Whether a live process has called init, so that the installer could not unload the driver.
+  bool driver_in_use() const;
+
   Chip Inspect(int chip) const;
   std::vector<int> chips() const;
   int die_policy() const;
   // How many driver calls have been answered.
   uint64_t calls() const;
+  // How many have begun, answered or not.
+  uint64_t calls(const Calls& calls) const;
+  // What the library's callers have done that the vendor forbids, as sentences, each once.
+  std::vector<std::string> breaches() const;
 
  private:
   void ChangeChip(int chip, const std::function<void(Node&, Chip&)>& change);

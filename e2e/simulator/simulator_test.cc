@@ -21,7 +21,7 @@ class SimulatedDriver : public testing::Test {
  protected:
   Simulator Load(const std::string& name) {
     Simulator node = Simulator::Install(root_.path(), name);
-    library_ = dlopen((root_.path() / kDriverFolder / "lib64/libdcmi.so").c_str(), RTLD_NOW);
+    library_ = dlopen((root_.path() / kDriverFolder / "lib64/driver/libdcmi.so").c_str(), RTLD_NOW);
     return node;
   }
 
@@ -52,7 +52,7 @@ TEST_F(SimulatedDriver, FixesItsCardListAtInit) {
   node.SetHidden(1, false);
   node.SetDropped(2, false);
   ASSERT_EQ(CALL(dcmi_init), dcmi::kOk);
-  EXPECT_THAT(Cards(), ElementsAre(4, -1, 11));
+  EXPECT_THAT(Cards(), ElementsAre(4, 9, 11));
 }
 
 TEST_F(SimulatedDriver, ConvertsIdsForUpstreamsPlugin) {
@@ -68,7 +68,7 @@ TEST_F(SimulatedDriver, ConvertsIdsForUpstreamsPlugin) {
   ASSERT_EQ(to_logic(1, &logic), dcmi::kOk);
   ASSERT_EQ(to_card(&card, &device, logic), dcmi::kOk);
   EXPECT_EQ(std::tuple(logic, card, device), std::tuple(3U, 5, 1));
-  EXPECT_EQ(to_logic(9, &logic), dcmi::kBadDeviceId);
+  EXPECT_EQ(to_logic(9, &logic), dcmi::kBadParameter);
 }
 
 TEST_F(SimulatedDriver, SpeaksOneVersionAndTakesOneSubscriber) {
@@ -85,7 +85,7 @@ TEST_F(SimulatedDriver, ResetsADuoOnlyThroughItsFirstChipAndThenLooksDropped) {
   Simulator node = Load("310p-duo");
   node.SetResetOutcome(1, ResetOutcome::kNeverBoots);
   ASSERT_EQ(CALL(dcmi_init), dcmi::kOk);
-  EXPECT_EQ(CALL(dcmi_set_device_reset, 5, 1, dcmi::kInBand), dcmi::kBadDeviceId);
+  EXPECT_EQ(CALL(dcmi_set_device_reset, 5, 1, dcmi::kInBand), dcmi::kNotSupported);
   EXPECT_EQ(CALL(dcmi_set_device_reset, 5, 0, dcmi::kInBand), dcmi::kOk);
   unsigned health = 0;
   EXPECT_EQ(CALL(dcmi_get_device_health, 5, 1, &health), dcmi::kNotReady);

@@ -11,7 +11,8 @@ std::atomic<bool> initialised = false;
 std::atomic<SwitchCallback> subscriber = nullptr;
 
 int Admit(std::string_view call) {
-  return initialised ? sim::SufferTroubles(*sim::OwnNode(), call, sim::kEveryChip) : kInternal;
+  if (!initialised || sim::OwnNode()->With(sim::DriverIsGone)) return kInternal;
+  return sim::SufferTroubles(*sim::OwnNode(), call, sim::kEveryChip);
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 # Two Atlas 300I cards of four Ascend 310 chips. The driver sends no fault events.
 family: 310
 chip_name: "310"
-product: Atlas 300I
+board: 0xC8
+product: Atlas 300I Model 3000
 ai_cores: 2
 chips:
   - {physical: 0, logic: 4, card: 9, numa: 0}

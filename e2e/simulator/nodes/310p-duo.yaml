@@ -1,6 +1,7 @@
 # Two Atlas 300I Duo cards of two Ascend 310P each.
 family: 310p
 chip_name: 310P3
+board: 0x97
 ai_cores: 8
 product: Atlas 300I Duo
 device_nodes: [dvpp_cmdlist]

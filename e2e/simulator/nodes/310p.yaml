@@ -1,6 +1,7 @@
 # Four Atlas 300I Pro cards of one Ascend 310P each.
 family: 310p
 chip_name: 310P3
+board: 0x64
 ai_cores: 8
 product: Atlas 300I Pro
 device_nodes: [dvpp_cmdlist]

@@ -1,6 +1,7 @@
 # An Atlas 800 training server: eight first-generation Ascend 910 in two rings.
 family: 910
 chip_name: 910ProB
+board: 0x27
 ai_cores: 32
 hbm_mb: 32768
 reset_group: 4

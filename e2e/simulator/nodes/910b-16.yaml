@@ -1,7 +1,7 @@
 # An Atlas 200T A2 Box16: sixteen Ascend 910B in two rings.
 family: 910b
 chip_name: 910B3
-board: 0x30
+board: 0x53
 ai_cores: 20
 hbm_mb: 65536
 reset_group: 16

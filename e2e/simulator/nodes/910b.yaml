@@ -1,7 +1,7 @@
 # An Atlas 800T A2: eight Ascend 910B. Only chip 3 has the same number in all three IDs.
 family: 910b
 chip_name: 910B3
-board: 0x30
+board: 0x32
 ai_cores: 20
 hbm_mb: 65536
 reset_group: 8

@@ -4,7 +4,7 @@ chip_name: Ascend950PR
 ai_cores: 32
 hbm_mb: 131072
 device_nodes: [uburma/udma0, uburma/udma1, ummu/tid]
-board: 0x10
+board: 0x09
 mainboard: 0x25
 super_pod: {id: 6, size: 16, server: 1, type: 0}
 topology_file: atlas_850_1.json

@@ -4,7 +4,7 @@ chip_name: Ascend950PR
 ai_cores: 32
 hbm_mb: 131072
 device_nodes: [uburma/udma0, uburma/udma1, ummu/tid]
-board: 0x10
+board: 0x09
 mainboard: 0x03
 super_pod: {id: 5, size: 64, server: 3, rack: 9, type: 1, first_sdid: 4096}
 topology_file: atlas_950_1.json

@@ -13,10 +13,16 @@ namespace npud::dcmi {
 // Return codes.
 inline constexpr int kOk = 0;
 inline constexpr int kBadParameter = -8001;
+inline constexpr int kNotPermitted = -8002;
 inline constexpr int kInternal = -8005;
+inline constexpr int kTimedOut = -8006;
 inline constexpr int kBadDeviceId = -8007;
 inline constexpr int kNoSuchDevice = -8008;
-inline constexpr int kNotReady = -8012;  // from the health call: the card has dropped
+inline constexpr int kIoctlFailed = -8009;
+inline constexpr int kSendFailed = -8010;
+inline constexpr int kNotReady = -8012;  // from the health call: booting, or off the bus
+inline constexpr int kNotInContainer = -8013;
+inline constexpr int kFileFailed = -8014;
 inline constexpr int kResetFailed = -8015;
 inline constexpr int kOccupied = -8020;
 inline constexpr int kNotConfigured = -8023;
@@ -35,9 +41,9 @@ inline constexpr uint16_t kWholeSwitchChip = 0xFFFF;
 
 enum Assertion : uint8_t { kRecovered = 0, kOccurred = 1, kOneOff = 2 };
 enum ResetChannel : int { kOutOfBand = 0, kInBand = 1 };
-enum BootStatus : int { kInBios = 1, kReady = 16 };
+enum BootStatus : int { kNotStarted = 0, kInBios = 1, kReady = 16 };
 enum Utilization : int { kAiCoreUse = 2, kHbmUse = 6 };
-enum DieType : int { kVdie = 1, kDdie = 2 };
+enum DieType : int { kNdie = 0, kVdie = 1, kDdie = 2 };
 enum PortType : int { kRocePort = 1 };
 enum IpType : int { kIpv4 = 0, kIpv6 = 1 };
 enum InfoTopic : int { kChipTopic = 12, kVnpuTopic = 52 };

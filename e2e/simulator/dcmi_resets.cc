@@ -1,0 +1,116 @@
+// The simulated libdcmi.so's calls about resets. A container is taken to be privileged.
+#include <string>
+
+#include "e2e/simulator/behaviour.h"
+#include "e2e/simulator/dcmi_calls.h"
+#include "e2e/simulator/in_flight.h"
+#include "e2e/simulator/library.h"
+
+namespace npud::sim {
+namespace {
+
+using dcmi::kNotPermitted;
+using dcmi::kNotSupported;
+using dcmi::kOk;
+
+bool IsKunpengA3(const Node& node) { return node.family == Family::kA3 && node.mainboard != 0x15; }
+
+bool HasOutOfBandChannel(const Node& node) {
+  if (node.family == Family::kA5) return HasUnifiedBus(node);
+  return IsCardBoard(node) || IsKunpengA3(node);
+}
+
+int MayReset(const Node& node, const Session& session, dcmi::ResetChannel channel) {
+  if (session.unprivileged) return kNotPermitted;
+  if (!session.in_container) return kOk;
+  if (node.family == Family::k310B) return kNotPermitted;
+  if (node.family == Family::k910B && IsCardBoard(node)) return kNotPermitted;
+  const bool any_channel = node.family == Family::kA3 || HasUnifiedBus(node);
+  return channel == dcmi::kInBand || any_channel ? kOk : kNotPermitted;
+}
+
+int MayUseBmc(const Node& node, const Session& session) {
+  const bool refused = session.unprivileged || (session.in_container && !IsKunpengA3(node));
+  return refused ? kNotPermitted : kOk;
+}
+
+// A 910B or A3 is reset only if the processes of every card can be listed, not just its own.
+int ListAllProcesses(const Call& call) {
+  if (call.node.family != Family::k910B && call.node.family != Family::kA3) return kOk;
+  if (std::ranges::count(call.session.cards, -1) > 0) return dcmi::kBadParameter;
+  for (const Seen& seen : call.session.listed) {
+    if (const int failure = call.AskKernel(ChipOf(call.node, seen.physical_id))) return failure;
+  }
+  return kOk;
+}
+
+int OnBmc(Address address, std::string_view name, const std::function<int(Call&, Chip&)>& body) {
+  const auto checked = [&](Call& call, Chip& chip) {
+    if (IsDuo(chip) && address.device != 0) return kNotSupported;
+    return HasOutOfBandChannel(call.node) ? body(call, chip) : kNotSupported;
+  };
+  return OnChip(address, name, checked, MayUseBmc);
+}
+
+void SetPrepared(Node& node, const Chip& chip, bool prepared) {
+  for (Chip& member : node.chips) {
+    if (ResetTogether(node, chip, member)) member.prepared = prepared;
+  }
+}
+
+int CheckOutOfBand(Call& call, const Chip& chip) {
+  if (!HasOutOfBandChannel(call.node)) return kNotSupported;
+  if (!chip.prepared) {
+    RecordBreach(call.node, "chip " + std::to_string(chip.physical_id) +
+                                " was reset out of band without a pre-reset");
+  }
+  return kOk;
+}
+
+int CheckInBand(const Call& call) {
+  if (IsSocBoard(call.node)) return kNotSupported;
+  return ListAllProcesses(call);
+}
+
+}  // namespace
+
+int ResetChip(Address address, dcmi::ResetChannel channel) {
+  const auto reset = [&](Call& call, Chip& chip) {
+    if (IsDuo(chip) && address.device != 0) return kNotSupported;
+    if (channel != dcmi::kInBand && channel != dcmi::kOutOfBand) return kNotSupported;
+    const int refusal = channel == dcmi::kInBand ? CheckInBand(call) : CheckOutOfBand(call, chip);
+    if (refusal != kOk) return refusal;
+    if (call.driver_gone) return dcmi::kIoctlFailed;
+    return call.beside_query ? dcmi::kBadParameter : Reset(call.node, chip, channel);
+  };
+  const int result = OnChip(
+      address, "set_device_reset", reset,
+      [&](const Node& node, const Session& session) { return MayReset(node, session, channel); });
+  if (result == kOk) OwnNode()->Change([](Node&) {});  // wakes the event thread
+  return result;
+}
+
+int GetOutOfBandState(Address address, int* state) {
+  return OnBmc(address, "get_device_outband_channel_state", [&](Call&, Chip&) {
+    *state = 1;
+    return kOk;
+  });
+}
+
+int PrepareReset(Address address) {
+  return OnBmc(address, "pre_reset_soc", [](Call& call, const Chip& chip) {
+    if (const int failure = ListAllProcesses(call)) return failure;
+    if (call.beside_query) return dcmi::kBadParameter;
+    SetPrepared(call.node, chip, true);
+    return kOk;
+  });
+}
+
+int Rescan(Address address) {
+  return OnBmc(address, "rescan_soc", [](Call& call, const Chip& chip) {
+    SetPrepared(call.node, chip, false);
+    return kOk;
+  });
+}
+
+}  // namespace npud::sim

@@ -1,0 +1,125 @@
+#include "e2e/simulator/session.h"
+
+#include <thread>
+#include <utility>
+
+#include "e2e/simulator/behaviour.h"
+#include "e2e/simulator/in_flight.h"
+#include "e2e/simulator/library.h"
+#include "e2e/simulator/listing.h"
+#include "e2e/simulator/surroundings.h"
+
+namespace npud::sim {
+namespace {
+
+using dcmi::kNotSupported;
+using dcmi::kOk;
+
+constexpr int kMcuTries = 10;
+
+Session session;  // guarded by the node's lock
+
+Api ApiOf(const Node& node) { return node.family == Family::kA5 ? Api::kV2 : Api::kV1; }
+
+// A library that knows no board takes it for one of version 1.
+int Admit(Node& node, Api api, std::string_view name) {
+  if (!session.init_called) RecordBreach(node, std::string(name) + " was called before init");
+  return api == (session.board_known ? ApiOf(node) : Api::kV1) ? kOk : kNotSupported;
+}
+
+// `admit` says whether the call goes ahead, and which chip it is for.
+int Run(std::string_view name, const std::function<int(Node&, int& chip)>& admit,
+        const std::function<int(Call&, int chip)>& body) {
+  SharedNode* shared = OwnNode();
+  if (!shared) return dcmi::kInternal;
+  int chip = kEveryChip;
+  int result = shared->With([&](Node& node) { return admit(node, chip); });
+  const InFlight flight(*shared, name, chip);
+  if (result == kOk) result = SufferTroubles(*shared, name, chip);
+  if (result != kOk) return result;
+  int64_t duration_ms = 0;
+  shared->With([&](Node& node) {
+    Call call{node, session, DriverIsGone(node), flight.beside_query()};
+    result = body(call, chip);
+    duration_ms = call.duration_ms;
+  });
+  std::this_thread::sleep_for(std::chrono::milliseconds(duration_ms));
+  return result;
+}
+
+int Initialise(Call& call, Api api) {
+  const std::filesystem::path& root = OwnNode()->root();
+  session.cards.clear();
+  session.listed.clear();
+  session.board_known = false;
+  session.in_container = InContainer(root);
+  session.unprivileged = IsUnprivileged(root);
+  if (call.driver_gone || !std::filesystem::exists(root / "dev/davinci_manager")) {
+    return dcmi::kInternal;
+  }
+  if (call.node.system_on_chip && !(IsRunning(root, "slogd") && IsRunning(root, "dmp_daemon"))) {
+    return dcmi::kInternal;
+  }
+  static std::once_flag opened;
+  std::call_once(opened, MarkRunning, root, kDriverUser);
+  if (!FindChips(call)) return dcmi::kInternal;
+  if (api != ApiOf(call.node)) return kNotSupported;
+  ListCards(call, root);
+  session.board_known = session.initialised = true;
+  return kOk;
+}
+
+}  // namespace
+
+int Call::AskKernel(const Chip& chip, int if_dropped) const {
+  if (driver_gone) return dcmi::kIoctlFailed;
+  return chip.dropped ? if_dropped : kOk;
+}
+
+int Call::AskChip(const Chip& chip) {
+  if (Answers(chip) && !driver_gone) return kOk;
+  duration_ms += node.message_timeout_ms;
+  return dcmi::kSendFailed;
+}
+
+// The pauses between the tries add up to two thirds of a message's timeout.
+int Call::AskMcu(const Chip& chip) {
+  int failure = kOk;
+  for (int tries = 0; tries < kMcuTries; ++tries) failure = AskChip(chip);
+  if (failure == kOk && !chip.mcu_silent) return kOk;
+  duration_ms += node.message_timeout_ms * 2 / 3;
+  return failure == kOk ? dcmi::kInternal : failure;
+}
+
+int Init(Api api) {
+  const auto admit = [](Node&, int&) {
+    session.init_called = true;
+    return kOk;
+  };
+  return Run("init", admit, [&](Call& call, int) { return Initialise(call, api); });
+}
+
+int OnNode(Api api, std::string_view name, const std::function<int(Call&)>& body) {
+  return Run(
+      name, [&](Node& node, int&) { return Admit(node, api, name); },
+      [&](Call& call, int) { return body(call); });
+}
+
+int OnChip(Address address, std::string_view name, const std::function<int(Call&, Chip&)>& body,
+           const Gate& gate) {
+  const auto admit = [&](Node& node, int& chip) {
+    const Seen* seen = session.listed.Find([&](const Seen& other) {
+      return address.api == Api::kV2 ? other.logic_id == address.logic_id
+                                     : other.card == address.card && other.device == address.device;
+    });
+    if (seen) chip = seen->physical_id;
+    if (const int refusal = Admit(node, address.api, name)) return refusal;
+    if (!session.initialised) return kNotSupported;
+    if (const int refusal = gate ? gate(node, session) : kOk) return refusal;
+    return seen ? kOk : dcmi::kBadParameter;
+  };
+  return Run(name, admit,
+             [&](Call& call, int chip) { return body(call, ChipOf(call.node, chip)); });
+}
+
+}  // namespace npud::sim

@@ -1,0 +1,1 @@
+// The whole of a library that the driver's libdcmi.so needs beside it. Ours needs it only to load.
