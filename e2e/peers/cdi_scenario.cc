@@ -14,7 +14,7 @@ TEST(Cdi, ANewContainerdInjectsWhatTheSpecificationNames) {
 
   cluster.StartPod({.name = "train", .chips = 2});
   EXPECT_THAT(cluster.ChipNodesIn("train"), ElementsAre("davinci0", "davinci1"));
-  EXPECT_THAT(cluster.Exec("train", "ls /dev /usr/local/Ascend/driver/lib64 /usr/local/bin"),
+  EXPECT_THAT(cluster.Exec("train", "ls /dev /usr/local/Ascend/driver/lib64/driver /usr/local/bin"),
               AllOf(HasSubstr("davinci_manager"), HasSubstr("libdcmi.so"), HasSubstr("npu-smi")));
   ASSERT_EVENTUALLY(cluster.NpudHttp("/metrics"), HasSubstr("holder_pod=\"train\""));
 }

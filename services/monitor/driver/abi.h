@@ -23,7 +23,6 @@ inline constexpr int kSendFailed = -8010;
 inline constexpr int kNotReady = -8012;  // from the health call: booting, or off the bus
 inline constexpr int kNotInContainer = -8013;
 inline constexpr int kFileFailed = -8014;
-inline constexpr int kResetFailed = -8015;
 inline constexpr int kOccupied = -8020;
 inline constexpr int kNotConfigured = -8023;
 inline constexpr int kNotSupported = -8255;
