@@ -63,6 +63,10 @@ files: {}
 # `type` is that of a hostPath volume, DirectoryOrCreate unless given.
 hostPaths: []
 
+# Of the host's / and of the runtimes' folders. Set None only where the host's mounts are private,
+# as without systemd: the pod then keeps other pods' volumes busy, and misses disks mounted later.
+mountPropagation: HostToContainer
+
 # A Secret of type kubernetes.io/tls. If named, the port serves HTTPS.
 # The PodMonitor expects a ca.crt in it, and a certificate for the name "npud".
 tlsSecret: ""

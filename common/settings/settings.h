@@ -60,6 +60,7 @@ struct Settings {
   } http;
 
   struct {
+    HostPath root;
     HostPath directory;
     std::vector<HostPath> library_path;
     HostPath dev;

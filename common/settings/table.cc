@@ -90,8 +90,10 @@ std::vector<Declaration> Declare(Settings& s) {
        "Serve HTTPS with this PEM certificate chain.", "tls-cert-file"},
       {"http.tlsKey", OwnPath(s.http.tls_key), "", "Its private key.", "tls-private-key-file"},
 
+      {"driver.root", path(s.driver.root), "/",
+       "Where the host's / is mounted. The driver's files are found there, through any symlinks."},
       {"driver.directory", path(s.driver.directory), "/usr/local/Ascend/driver",
-       "Where the driver is installed."},
+       "Where the driver is installed. The default yields to /etc/ascend_install.info."},
       {"driver.libraryPath", paths(s.driver.library_path), "",
        "Folders searched for the driver's libraries before those under driver.directory.", "",
        "LD_LIBRARY_PATH"},

@@ -119,7 +119,7 @@ TEST_F(Chart, AnotherKubeletRootMovesPodResourcesButNotDevicePlugins) {
 TEST_F(Chart, AsksOnlyForWhatTheEnabledFeaturesNeed) {
   EXPECT_THAT(
       HostPaths("settings: {kubernetes: {enabled: false}, duplicates: {enabled: false}}"),
-      UnorderedElementsAre("/dev", "/run/vnpu_cfg_lock", "/usr/local", "/var/lib/npud",
+      UnorderedElementsAre("/", "/dev", "/run/vnpu_cfg_lock", "/usr/local", "/var/lib/npud",
                            "/var/lib/kubelet/device-plugins", "/var/lib/kubelet/pod-resources"));
   EXPECT_THAT(HostPaths(Example("k3s.yaml")),
               AllOf(Contains("/run/k3s/containerd"), Not(Contains("/run"))));

@@ -1,6 +1,7 @@
 // The monitor's part of `npud doctor`.
 #include <fmt/format.h>
 
+#include "services/monitor/driver/driver_links.h"
 #include "services/monitor/driver/identity.h"
 #include "services/monitor/lane.h"
 #include "services/monitor/service.h"
@@ -14,7 +15,8 @@ constexpr const char* kCheckTheDriver =
 
 Check CheckLibrary(const absl::Status& loaded) {
   if (loaded.ok()) return {"driver library", "libdcmi.so loads"};
-  const char* fix = "add the folders of the libraries that it needs to LD_LIBRARY_PATH";
+  const char* fix =
+      "install the libraries that it needs, or add their folders to driver.libraryPath";
   if (absl::IsNotFound(loaded)) fix = "install the driver, or set driver.directory to where it is";
   if (absl::IsPermissionDenied(loaded))
     fix = "let only root own and write the library and its folders";
@@ -50,6 +52,7 @@ Check CheckChipNodes(const Dcmi& driver, const Host& host, const Dcmi::Listing& 
 }
 
 std::vector<Check> ExamineDriver(const Host& host) {
+  if (const absl::Status linked = LinkDriver(host); !linked.ok()) return {CheckLibrary(linked)};
   const absl::StatusOr<Library> library = Library::Load("libdcmi.so", host.library_folders);
   std::vector<Check> checks = {CheckLibrary(library.status())};
   if (!library.ok()) return checks;

@@ -22,21 +22,22 @@ std::optional<RackCopy> PlanRackCopy(const api::Board& board, const Settings& se
     return std::nullopt;
   }
   return RackCopy{
-      settings.driver.directory.local / TopologyFile(board),
+      TopologyFile(board),
       settings.topology.ras_root.local / fmt::format("cluster/super-pod-{}/rack-{}/topo_{}.json",
                                                      pod.id(), pod.rack_id(), pod.server_index())};
 }
 
-absl::Status Copy(const RackCopy& copy) {
+absl::Status Copy(const RackCopy& copy, const HostFiles& files) {
   const Path super_pod = copy.target.parent_path().parent_path();
   if (const Path root = super_pod.parent_path().parent_path(); !Exists(root)) {
     return absl::NotFoundError(root.string() + " (topology.rasRoot) does not exist");
   }
   if (!Exists(super_pod)) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::string content, ReadFile(copy.source, kLargestTopologyFile));
+  ASSIGN_OR_RETURN(const Path source, files.Find(files.DriverDirectory() / copy.source));
+  ASSIGN_OR_RETURN(const std::string content, ReadFile(source, kLargestTopologyFile));
   if (HasContent(copy.target, content)) return absl::OkStatus();
   if (const absl::Status valid = ParseJson(content).status(); !valid.ok()) {
-    return WithContext(copy.source.string(), valid);
+    return WithContext(source.string(), valid);
   }
   return WriteIfDifferent(copy.target, content);
 }

@@ -4,12 +4,13 @@
 #include <optional>
 #include <string_view>
 
-#include "common/settings/settings.h"
+#include "common/host_files.h"
 #include "protos/hardware.pb.h"
 
 namespace npud::topology {
 
 struct RackCopy {
+  // In the driver's folder.
   Path source;
   Path target;
 
@@ -21,7 +22,7 @@ std::optional<RackCopy> PlanRackCopy(const api::Board& board, const Settings& se
 
 // Does nothing until the super-pod's folder exists, which is another component's to make. May
 // block for ever on a network mount.
-absl::Status Copy(const RackCopy& copy);
+absl::Status Copy(const RackCopy& copy, const HostFiles& files);
 
 // Leaves a file that is already right untouched, so that its readers see no change.
 absl::Status WriteIfDifferent(const Path& path, std::string_view content);

@@ -93,7 +93,8 @@ class Topology : public Service {
     }
     const std::optional<RackCopy> copy = PlanRackCopy(hardware.board(), settings_);
     if (copy && std::exchange(copy_, copy) != copy) {
-      rack_file_.Keep(copy->target, [copy] { return Copy(*copy); });
+      rack_file_.Keep(copy->target,
+                      [copy, files = HostFiles(settings_)] { return Copy(*copy, files); });
     }
   }
 

@@ -29,6 +29,7 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | quote }}
 {{/* The settings file, with the paths that differ inside the container. */}}
 {{- define "npud.settings" -}}
 {{- $own := dict
+      "driver" (dict "root" "/hostfs")
       "faults" (dict "policyDirectory" "/etc/npud")
       "allocation" (dict "customNamesFile" "/etc/npud/deviceNameCustomization.json") -}}
 {{- if .Values.tlsSecret -}}

@@ -7,17 +7,13 @@ Folders, not sockets: a mounted socket file goes stale when its server restarts.
 {{- $paths := list
       (dict "path" $s.stateDirectory "writable" true)
       (dict "path" $s.kubelet.devicePlugins "writable" true "type" "Directory")
-      (dict "path" (print $s.kubelet.root "/pod-resources") "type" "Directory")
+      (dict "path" (print $s.kubelet.root "/pod-resources"))
       (dict "path" "/dev" "writable" true "type" "Directory")
       (dict "path" "/run/vnpu_cfg_lock" "writable" true) -}}
-{{- /* Not the driver's own folder, so that a driver installed later is seen, and npu-smi too. */ -}}
+{{- /* The driver may be behind any symlink, and may be installed or replaced at any time. */ -}}
+{{- $paths = append $paths (dict "path" "/" "inside" "/hostfs" "type" "Directory") -}}
+{{- /* For npu-smi, and for the policy files' usual place. */ -}}
 {{- $paths = append $paths (dict "path" "/usr/local") -}}
-{{- if not (hasPrefix "/usr/local/" $s.driver.directory) -}}
-  {{- $paths = append $paths (dict "path" $s.driver.directory) -}}
-{{- end -}}
-{{- range dig "allocation" "driverMounts" list $s -}}
-  {{- if not (hasPrefix "/usr/local/" .) }}{{ $paths = append $paths (dict "path" . "type" "") }}{{ end -}}
-{{- end -}}
 
 {{- $written := list -}}
 {{- if $s.kubernetes.enabled -}}

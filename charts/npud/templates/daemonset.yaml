@@ -1,6 +1,10 @@
 {{- $hostPaths := include "npud.hostPaths" . | fromJson }}
 {{- $scheme := ternary "HTTPS" "HTTP" (not (empty .Values.tlsSecret)) }}
-{{- $libraries := print .Values.settings.driver.directory "/lib64" }}
+{{- /* The driver's libraries and tools keep their locks and logs in these. */}}
+{{- $scratch := list }}
+{{- range list "/run" "/tmp" "/var/log" "/var/log/lingqu" }}
+{{- if not (or (hasKey $hostPaths .) (hasKey $hostPaths (dir .))) }}{{ $scratch = append $scratch . }}{{ end }}
+{{- end }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -46,8 +50,6 @@ spec:
           command: [npud, run]
           env:
             - {name: NPUD_CONFIG, value: /etc/npud/npud.yaml}
-            - name: LD_LIBRARY_PATH
-              value: {{ printf "%s:%s/driver:%s/common:/usr/lib64" $libraries $libraries $libraries | quote }}
             {{- range $name, $field := dict "NODE_NAME" "spec.nodeName" "HOST_IP" "status.hostIP" "HOSTNAME" "metadata.name" "POD_NAMESPACE" "metadata.namespace" "POD_UID" "metadata.uid" }}
             - {name: {{ $name }}, valueFrom: {fieldRef: {fieldPath: {{ $field }}}}}
             {{- end }}
@@ -84,13 +86,16 @@ spec:
             {{- if .Values.tlsSecret }}
             - {name: tls, mountPath: /etc/npud-tls, readOnly: true}
             {{- end }}
+            {{- range $scratch }}
+            - {name: {{ include "npud.volumeName" . }}, mountPath: {{ . }}}
+            {{- end }}
             {{- range $inside, $host := $hostPaths }}
             - name: {{ include "npud.volumeName" $inside }}
               mountPath: {{ quote $inside }}
               readOnly: {{ not $host.writable }}
               {{- if $host.inside }}
               # Or the copies of other containers' mounts would keep those busy.
-              mountPropagation: HostToContainer
+              mountPropagation: {{ $.Values.mountPropagation | default "HostToContainer" }}
               {{- end }}
             {{- end }}
       volumes:
@@ -101,6 +106,10 @@ spec:
         {{- with .Values.tlsSecret }}
         - name: tls
           secret: {secretName: {{ quote . }}}
+        {{- end }}
+        {{- range $scratch }}
+        - name: {{ include "npud.volumeName" . }}
+          emptyDir: {{ if eq . "/run" }}{medium: Memory}{{ else }}{}{{ end }}
         {{- end }}
         {{- range $inside, $host := $hostPaths }}
         - name: {{ include "npud.volumeName" $inside }}

@@ -1,20 +1,22 @@
 #include "services/monitor/driver/host.h"
 
+#include "services/monitor/driver/driver_links.h"
+
 namespace npud::monitor {
 
 Host HostOf(const Settings& settings) {
   const auto& driver = settings.driver;
-  Host host{driver.directory.local, {},
-            driver.dev.local,       driver.sys.local,
-            driver.proc.local,      driver.nic_mapping_file.local,
-            driver.call_timeout};
-  for (const HostPath& folder : driver.library_path) host.library_folders.push_back(folder.local);
-  for (const char* folder : {"lib64", "lib64/driver", "lib64/common"}) {
-    host.library_folders.push_back(host.driver / folder);
-  }
-  for (const char* folder : {"usr/local/dcmi", "usr/lib64"}) {
-    host.library_folders.push_back(settings.host_root / folder);
-  }
+  const Path links = settings.host_root / "run/npud-driver";
+  Host host{.files = HostFiles(settings),
+            .driver = links,
+            .library_folders = {links / "lib64"},
+            .dev = driver.dev.local,
+            .sys = driver.sys.local,
+            .proc = driver.proc.local,
+            .nic_mapping_file = driver.nic_mapping_file.local,
+            .call_timeout = driver.call_timeout};
+  for (const HostPath& folder : driver.library_path) host.library_path.push_back(folder.on_host);
+  LinkDriver(host).IgnoreError();
   return host;
 }
 

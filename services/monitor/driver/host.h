@@ -5,12 +5,17 @@
 
 #include "common/clock.h"
 #include "common/files.h"
+#include "common/host_files.h"
 #include "common/settings/settings.h"
 #include "common/text.h"
 
 namespace npud::monitor {
 
 struct Host {
+  HostFiles files;
+  // On the host, and searched first.
+  std::vector<Path> library_path;
+  // The driver's lib64, tools and topo, once LinkDriver has gathered them.
   Path driver;
   std::vector<Path> library_folders;
   Path dev;

@@ -2,21 +2,26 @@
 // the monitor is privileged.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "common/files.h"
 
 namespace npud::monitor {
 
-// The resolved path, if the file and every folder above it belong to root or to this user, and
-// nobody else may write them. A sticky folder such as /tmp may be writable: nobody else can replace
-// our entries in it.
-absl::StatusOr<Path> TrustedFile(const Path& file);
+// The resolved path, if the file and the folders above it belong to root, to this user or to
+// `also`, and nobody else may write them. A sticky folder such as /tmp may be writable: nobody else
+// can replace our entries in it.
+//
+// The check ends at the top of the installation, which is the first folder that has a lib64. The
+// installer accepts any mode above it, and the host runs the driver's scripts from there as root.
+absl::StatusOr<Path> TrustedFile(const Path& file, std::optional<uid_t> also = {});
 
 // A library that stays loaded for good, because its threads cannot be stopped.
 class Library {
  public:
-  // From the first of `folders` that has a trusted file of that name. kNotFound if none has any.
+  // From the first of `folders` that has it, or kNotFound. They hold only trusted files: see
+  // LinkDriver.
   static absl::StatusOr<Library> Load(const std::string& name, std::span<const Path> folders);
 
   // Where it was loaded from.

@@ -2,9 +2,8 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "common/log.h"
+#include "services/monitor/driver/account.h"
 
 namespace npud::monitor {
 namespace {
@@ -20,29 +19,6 @@ constexpr std::array<Daemon, 2> kDaemons = {{
     {"slogd", "-d", "HwHiAiUser", "var/driver usr/slog home/drv/hdc_ppc"},
     {"dmp_daemon", "-I -M -U 8087", "HwDmUser", "var/dmp"},
 }};
-
-// The daemons reach each other's files through these.
-std::vector<gid_t> GroupsOf(const Path& root, std::string_view user) {
-  std::vector<gid_t> groups;
-  for (const std::string& line : SplitList(ReadFile(root / "etc/group").value_or(""), '\n')) {
-    const std::vector<std::string> fields = SplitList(line, ':');
-    if (fields.size() < 4 || std::ranges::count(SplitList(fields[3]), user) == 0) continue;
-    if (const auto gid = ParseInteger<gid_t>(fields[2])) groups.push_back(*gid);
-  }
-  return groups;
-}
-
-// Without NSS, which would load libraries into a privileged process.
-std::optional<Account> FindAccount(const Path& root, std::string_view user) {
-  for (const std::string& line : SplitList(ReadFile(root / "etc/passwd").value_or(""), '\n')) {
-    const std::vector<std::string> fields = SplitList(line, ':');
-    if (fields.size() < 4 || fields[0] != user) continue;
-    const auto uid = ParseInteger<uid_t>(fields[2]);
-    const auto gid = ParseInteger<gid_t>(fields[3]);
-    if (uid && gid) return Account{*uid, *gid, GroupsOf(root, user)};
-  }
-  return std::nullopt;
-}
 
 }  // namespace
 
@@ -61,7 +37,10 @@ absl::Status SocDaemons::KeepRunning() {
                    *status);
       child.reset();
     }
-    const std::optional<Account> account = FindAccount(root_, daemon.user);
+    // The daemons reach each other's files through their groups.
+    const std::optional<Account> account =
+        FindAccount(daemon.user, ReadFile(root_ / "etc/passwd").value_or(""),
+                    ReadFile(root_ / "etc/group").value_or(""));
     for (const std::string& name : SplitList(daemon.working_folders, ' ')) {
       const Path folder = root_ / name;
       RETURN_IF_ERROR(MakeDirectories(folder.parent_path()));
