@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/log.h"
+#include "services/monitor/driver/driver_links.h"
 #include "services/monitor/inbox.h"
 
 namespace npud::monitor {
@@ -42,8 +43,10 @@ absl::Status DriverSession::KeepDaemonsRunning() {
 
 // No deadline: without the library there is nothing else to do, and readiness says so.
 void DriverSession::Open() {
-  if (const absl::Status daemons = KeepDaemonsRunning(); !daemons.ok()) {
-    OnOpened(daemons, {});
+  absl::Status prepared = LinkDriver(*host_);
+  if (prepared.ok()) prepared = KeepDaemonsRunning();
+  if (!prepared.ok()) {
+    OnOpened(prepared, {});
     return;
   }
   lane_.Run(

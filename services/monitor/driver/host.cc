@@ -1,7 +1,5 @@
 #include "services/monitor/driver/host.h"
 
-#include "services/monitor/driver/driver_links.h"
-
 namespace npud::monitor {
 
 Host HostOf(const Settings& settings) {
@@ -16,7 +14,6 @@ Host HostOf(const Settings& settings) {
             .nic_mapping_file = driver.nic_mapping_file.local,
             .call_timeout = driver.call_timeout};
   for (const HostPath& folder : driver.library_path) host.library_path.push_back(folder.on_host);
-  LinkDriver(host).IgnoreError();
   return host;
 }
 
