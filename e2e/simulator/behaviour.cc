@@ -31,7 +31,7 @@ uint32_t FreeVnpuId(Node& node) {
 // No recovery events follow: only a poll shows that the faults are gone.
 void Cure(Chip& chip) {
   chip.faults.clear();
-  chip.dropped = false;
+  chip.dropped = chip.absent = false;
   chip.dead = false;
 }
 

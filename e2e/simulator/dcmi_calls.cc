@@ -194,8 +194,8 @@ int GetHealth(Address address, unsigned* health) {
   return OnChip(address, "get_device_health", [&](Call& call, const Chip& chip) {
     *health = dcmi::kNone;
     if (const int failure = call.AskKernel(chip, kOk)) return failure;
-    if (!chip.dropped) {
-      if (chip.booting) return dcmi::kNotReady;
+    if (!chip.absent) {
+      if (chip.dropped || chip.booting) return dcmi::kNotReady;
       *health = chip.dead ? kCriticalHealth : 0;
       for (const Fault& fault : chip.faults) *health = std::max<unsigned>(*health, fault.severity);
     }
@@ -206,7 +206,8 @@ int GetHealth(Address address, unsigned* health) {
 int GetFaultCodes(Address address, int* count, unsigned* codes, unsigned capacity) {
   if (capacity == 0) return kBadParameter;
   return OnChip(address, "get_device_errorcode", [&](Call& call, const Chip& chip) {
-    if (call.AskKernel(chip) != kOk || AskA5Mcu(call, chip) != kOk) return dcmi::kInternal;
+    if (call.AskKernel(chip) != kOk || chip.booting || AskA5Mcu(call, chip) != kOk)
+      return dcmi::kInternal;
     if (capacity < chip.faults.size()) return kBadParameter;
     *count = 0;
     for (const Fault& fault : chip.faults) codes[(*count)++] = fault.code;
@@ -244,7 +245,7 @@ int GetProcesses(Address address, dcmi::ProcessInfo* processes, int* count) {
 int GetBootStatus(Address address, dcmi::BootStatus* status) {
   return OnChip(address, "get_device_boot_status", [&](const Call& call, const Chip& chip) {
     *status = dcmi::kNotStarted;
-    if (const int failure = call.AskKernel(chip)) return failure;
+    if (const int failure = call.AskKernel(chip, dcmi::kNoSuchDevice)) return failure;
     if (!chip.booting) *status = dcmi::kReady;
     return kOk;
   });

@@ -1,5 +1,6 @@
 // The simulated libdcmi.so's calls about vNPUs.
 #include <cstring>
+#include <fstream>
 
 #include "e2e/simulator/behaviour.h"
 #include "e2e/simulator/dcmi_calls.h"
@@ -21,6 +22,12 @@ int MayChangeVnpus(const Node& node, const Session& session) {
   if (node.family == Family::k310B) return kNotSupported;
   const bool bare_host_only = node.family == Family::k310;
   return session.unprivileged || (bare_host_only && session.in_container) ? kNotPermitted : kOk;
+}
+
+// The library records each change in /etc/vnpu.cfg, and undoes one that it cannot record.
+bool CanRecordVnpus() {
+  const std::filesystem::path file = OwnNode()->root() / kVnpuConfig;
+  return std::ofstream(file, std::ios::app).is_open();
 }
 
 // The driver fills what it has no figure for with ones.
@@ -72,6 +79,7 @@ int AddVnpu(Address address, const dcmi::VnpuRequest* request, dcmi::VnpuCreated
     if (const int refusal = CheckTemplate(call.node, name)) return refusal;
     if (request->id != dcmi::kNone || request->group != dcmi::kNone) return kBadParameter;
     if (call.AskKernel(chip) != kOk || call.AskChip(chip) != kOk) return kBadParameter;
+    if (!CanRecordVnpus()) return dcmi::kFileFailed;
     Vnpu vnpu{};
     if (const int refusal = CreateVnpu(OwnNode()->root(), call.node, chip, name, vnpu)) {
       return refusal;
@@ -86,6 +94,7 @@ int AddVnpu(Address address, const dcmi::VnpuRequest* request, dcmi::VnpuCreated
 
 int RemoveVnpu(Address address, unsigned id) {
   const auto destroy = [&](Call& call, Chip& chip) {
+    if (!CanRecordVnpus()) return dcmi::kFileFailed;
     if (call.AskKernel(chip) != kOk || call.AskChip(chip) != kOk) return kBadParameter;
     return DestroyVnpu(OwnNode()->root(), chip, id);
   };

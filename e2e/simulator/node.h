@@ -110,7 +110,8 @@ struct Chip {
   List<Port, 18> ports;
 
   bool hidden;   // not there yet, as far as an init can tell
-  bool dropped;  // the driver has lost it
+  bool dropped;  // left the bus
+  bool absent;   // dropped, and the driver's list no longer has it either
   bool dead;     // still on the bus, but without a heartbeat
   bool mcu_silent;
   bool split_for_vms;

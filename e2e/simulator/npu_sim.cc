@@ -136,6 +136,7 @@ constexpr auto kCommands = std::to_array<Command>({
      RUN(Send, w.Number(), w.Code(), dcmi::kOneOff, w.Severity())},
     {"drop", "CHIP", RUN(SetDropped, w.Number(), true)},
     {"undrop", "CHIP", RUN(SetDropped, w.Number(), false)},
+    {"absent", "CHIP yes|no", RUN(SetAbsent, w.Number(), w.Yes())},
     {"booting", "CHIP yes|no", RUN(SetBooting, w.Number(), w.Yes())},
     {"dead", "CHIP yes|no", RUN(SetDead, w.Number(), w.Yes())},
     {"message-timeout", "MILLISECONDS", RUN(SetMessageTimeout, w.Milliseconds())},

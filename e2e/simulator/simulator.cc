@@ -71,7 +71,14 @@ void Simulator::Send(int chip, uint32_t code, dcmi::Assertion assertion, uint8_t
 }
 
 void Simulator::SetDropped(int chip, bool dropped) {
-  ChangeChip(chip, [&](Node&, Chip& found) { found.dropped = dropped; });
+  ChangeChip(chip, [&](Node&, Chip& found) {
+    found.dropped = dropped;
+    found.absent = false;
+  });
+}
+
+void Simulator::SetAbsent(int chip, bool absent) {
+  ChangeChip(chip, [&](Node&, Chip& found) { found.dropped = found.absent = absent; });
 }
 
 void Simulator::SetBooting(int chip, bool booting) {

@@ -45,10 +45,12 @@ class Simulator {
   // report.
   void Send(int chip, uint32_t code, dcmi::Assertion assertion, uint8_t severity = kMajorSeverity);
 
-  // The three ways in which a chip stops answering messages. None sends an event.
-  // Dropped: the driver has lost it. Its health is 0xFFFFFFFF, and most other calls fail.
+  // The ways in which a chip stops answering messages. None sends an event.
+  // Dropped: it has left the bus. The health call answers "not ready", and most others fail.
   void SetDropped(int chip, bool dropped);
-  // Booting, or off the bus while the driver still lists it: the health call answers "not ready".
+  // Absent: dropped, and missing from the driver's own list too. Its health is 0xFFFFFFFF.
+  void SetAbsent(int chip, bool absent);
+  // Booting: "not ready" too, but its boot status and its processes can be read.
   void SetBooting(int chip, bool booting);
   // Dead: it has no heartbeat. Its health is 3, whatever its codes are.
   void SetDead(int chip, bool dead);
