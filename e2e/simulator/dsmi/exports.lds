@@ -1,0 +1,4 @@
+{
+  global: dsmi_*; drv*; dmanage_*; devdrv_*; hal*;
+  local: *;
+};
