@@ -20,7 +20,7 @@ absl::Status CheckModes(const api::Hardware& hardware, const Settings& settings)
   const auto any_chip = [&](auto test) { return std::ranges::any_of(hardware.chips(), test); };
   if (mode.dynamic_vnpus() &&
       (!traits.dynamic_vnpus || hardware.board().ai_cores() == 0 ||
-       any_chip([](const api::Chip& chip) { return chip.product().ends_with("300I Duo"); }))) {
+       any_chip([](const api::Chip& chip) { return IsProduct(chip.product(), kAtlas300IDuo); }))) {
     return refuse("allocation.presetVnpus: false",
                   "310P (not Atlas 300I Duo), 910B or A3 chips that report their AI cores");
   }

@@ -118,9 +118,10 @@ bool IsOneOf(uint32_t id, std::initializer_list<uint32_t> ids) {
   return std::ranges::find(ids, id) != ids.end();
 }
 
-// Of 910B boards.
+// Of 910 and 910B boards. The cards have none, and neither have three of the servers.
 bool HasHccs(const api::Board& board) {
-  return !IsOneOf(board.board_id(), {0x28, 0x29, 0x33, 0x3C});
+  if (board.family() == api::FAMILY_910) return !IsOneOf(board.board_id(), {0x01, 0x03, 0x06});
+  return !IsOneOf(board.board_id(), {0x10, 0x11, 0x12, 0x13, 0x28, 0x29, 0x33, 0x37, 0x3C});
 }
 
 }  // namespace
@@ -137,18 +138,29 @@ api::Family RecogniseFamily(std::string_view chip_name, uint32_t board_id) {
     return chip_name.starts_with(stem) && chip_name.size() > stem.size() &&
            absl::ascii_isdigit(chip_name[stem.size()]);
   };
-  if (IsOneOf(board_id, {0xB0, 0xB1, 0xB2, 0xB3, 0xB4, 0x81, 0x83, 0xD1, 0xD3}))
-    return api::FAMILY_A3;
   if (chip_name.starts_with("Ascend950")) return api::FAMILY_A5;
   if (chip_name.starts_with("310P") || chip_name.starts_with("I2")) return api::FAMILY_310P;
   if (contains("310B")) return api::FAMILY_310B;
   if (contains("310")) return api::FAMILY_310;
+  // After the names, because a 310B's board IDs overlap these.
+  if (IsOneOf(board_id, {0xB0, 0xB1, 0xB2, 0xB3, 0xB4, 0x81, 0x83, 0xD1, 0xD3})) {
+    return api::FAMILY_A3;
+  }
   if (numbered("910B") || numbered("A2G")) return api::FAMILY_910B;  // a bare 910B is a 910
   if (chip_name.starts_with("910")) return api::FAMILY_910;
   return api::FAMILY_UNKNOWN;
 }
 
+std::string_view ProductOfBoard(const api::Board& board) {
+  if (board.family() != api::FAMILY_310P) return "";
+  if (board.board_id() == 0x6E) return "Atlas 300V";
+  if (board.board_id() == 0x97) return kAtlas300IDuo;
+  if (board.board_id() == 0x99) return "Atlas 300I DuoA";
+  return board.board_id() == 0x1C7 ? kAtlas200ISoc : "";
+}
+
 bool IsProduct(std::string_view reported, std::string_view product) {
+  if (reported.ends_with("DuoA")) reported.remove_suffix(1);
   // One build of the driver shortens "Atlas 300I Duo" to "A300I Duo".
   return reported == product ||
          (reported.starts_with('A') && reported.substr(1) == product.substr(product.find(' ') + 1));
@@ -167,9 +179,9 @@ std::string_view ProductDeviceNodes(const api::Hardware& hardware) {
 }
 
 std::optional<std::string_view> MixedInsertType(std::string_view product) {
-  if (product == "Atlas 300V") return "Ascend310P-V";
-  if (product == "Atlas 300V Pro") return "Ascend310P-VPro";
-  if (product == "Atlas 300I Pro") return "Ascend310P-IPro";
+  if (IsProduct(product, "Atlas 300V")) return "Ascend310P-V";
+  if (IsProduct(product, "Atlas 300V Pro")) return "Ascend310P-VPro";
+  if (IsProduct(product, "Atlas 300I Pro")) return "Ascend310P-IPro";
   return std::nullopt;
 }
 
@@ -205,7 +217,7 @@ Wiring WiringOf(const api::Hardware& hardware) {
   const api::Board& board = hardware.board();
   // By the highest ID, so that a missing chip does not change the shape.
   const int slots = hardware.chips().empty() ? 0 : hardware.chips().rbegin()->physical_id() + 1;
-  if (board.family() == api::FAMILY_910 && slots > 4) return {kRings, 4};
+  if (board.family() == api::FAMILY_910 && slots > 4 && HasHccs(board)) return {kRings, 4};
   if (board.family() == api::FAMILY_910B && slots > 8 && HasHccs(board)) return {kRings, 8};
   if (board.family() == api::FAMILY_A3 || AllCardsAre(hardware, kAtlas300IDuo))
     return {kModules, 2};
@@ -213,14 +225,11 @@ Wiring WiringOf(const api::Hardware& hardware) {
   return {};
 }
 
-ResetReach ResetReachOf(const api::Board& board, std::string_view product, int highest_logic_id) {
-  if (board.family() == api::FAMILY_910) return {.logic_block = 4};
-  if (board.family() == api::FAMILY_910B && HasHccs(board)) {
-    return {.logic_block = highest_logic_id >= 8 ? 16 : 8};
-  }
+ResetReach ResetReachOf(const api::Board& board, std::string_view product) {
+  if (board.family() == api::FAMILY_910 && HasHccs(board)) return {.block = 4};
+  if (board.family() == api::FAMILY_910B && HasHccs(board)) return {.block = 256};
   if (board.family() == api::FAMILY_A3) return {.card = true, .brother_card = true};
-  const std::string_view reported = product;
-  return {.card = IsProduct(reported, kAtlas300IDuo)};
+  return {.card = IsProduct(product, kAtlas300IDuo)};
 }
 
 int ChipsPerNode(const api::Board& board) {

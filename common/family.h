@@ -60,7 +60,9 @@ inline const FamilyTraits& TraitsOf(const api::Hardware& hardware) {
 // FAMILY_UNKNOWN for a chip that npud does not support.
 api::Family RecogniseFamily(std::string_view chip_name, uint32_t board_id);
 
-// Whether the driver's name for a card means `product`.
+// The product that a board ID stands for. Empty if only the driver can tell.
+std::string_view ProductOfBoard(const api::Board& board);
+// Whether the driver's name for a card means `product`, or a variant that npud treats alike.
 bool IsProduct(std::string_view reported, std::string_view product);
 // Whether the node has chips, and all of them are on cards of this product.
 bool AllCardsAre(const api::Hardware& hardware, std::string_view product);
@@ -106,13 +108,13 @@ Wiring WiringOf(const api::Hardware& hardware);
 
 // Which chips one reset call takes down: all that any of these fields names.
 struct ResetReach {
-  // The aligned block of this many logic IDs.
-  int logic_block = 1;
+  // The aligned block of this many physical IDs. Logic IDs close up when a chip is missing.
+  int block = 1;
   bool card = false;
   bool brother_card = false;
 };
 
-ResetReach ResetReachOf(const api::Board& board, std::string_view product, int highest_logic_id);
+ResetReach ResetReachOf(const api::Board& board, std::string_view product);
 
 // A5: how many chips a node with this mainboard has room for.
 int ChipsPerNode(const api::Board& board);

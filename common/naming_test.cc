@@ -11,15 +11,35 @@ namespace {
 
 using namespace testing;
 
-TEST(Family, IsRecognisedByBoardBeforeName) {
+TEST(Family, IsRecognisedByNameAndBoard) {
   EXPECT_EQ(RecogniseFamily("910B3", 0xB1), api::FAMILY_A3);
   EXPECT_EQ(RecogniseFamily("910B3", 0), api::FAMILY_910B);
   EXPECT_EQ(RecogniseFamily("910B", 0), api::FAMILY_910);
   EXPECT_EQ(RecogniseFamily("I2A", 0), api::FAMILY_310P);
   EXPECT_EQ(RecogniseFamily("Ascend310B1", 0), api::FAMILY_310B);
+  EXPECT_EQ(RecogniseFamily("310B4", 0x81), api::FAMILY_310B) << "a board ID that A3 has too";
   EXPECT_EQ(RecogniseFamily("Ascend950PR", 0), api::FAMILY_A5);
   EXPECT_EQ(RecogniseFamily("820", 0), api::FAMILY_UNKNOWN);
   for (const FamilyTraits& traits : Families()) EXPECT_EQ(&TraitsOf(traits.family), &traits);
+}
+
+TEST(Family, KnowsEachSpellingOfAProduct) {
+  for (const char* name : {"Atlas 300I Duo", "A300I Duo", "Atlas 300I DuoA", "A300I DuoA"}) {
+    EXPECT_TRUE(IsProduct(name, kAtlas300IDuo)) << name;
+  }
+  EXPECT_FALSE(IsProduct("Atlas 300I Pro", kAtlas300IDuo));
+  EXPECT_EQ(MixedInsertType("A300V Pro"), "Ascend310P-VPro");
+}
+
+TEST(Family, ABoardWithoutHccsHasNoRings) {
+  api::Hardware hardware;
+  hardware.mutable_board()->set_family(api::FAMILY_910B);
+  hardware.add_chips()->set_physical_id(9);
+  EXPECT_EQ(WiringOf(hardware).rule, Wiring::Rule::kRings);
+  for (const uint32_t board : {0x10, 0x11, 0x12, 0x13, 0x28, 0x37}) {
+    hardware.mutable_board()->set_board_id(board);
+    EXPECT_EQ(WiringOf(hardware).rule, Wiring::Rule::kFlat) << board;
+  }
 }
 
 TEST(Devices, AChipWithAVnpuOfUnknownTemplateIsNotOfferedWhole) {

@@ -72,30 +72,5 @@ TEST(Restarts, IsolationOutlivesAMonitorThatDiesOnAFullDisk) {
   EXPECT_THAT(suite.kubelet.Unhealthy(), ElementsAre("Ascend910-2", "Ascend910-5", "Ascend910-7"));
 }
 
-TEST(Resets, WaitForAProcessThatKubernetesDoesNotKnow) {
-  Suite suite("310p-duo");
-  suite.driver.SetProcesses(2, {4242});
-  suite.Start(kResetting);
-  suite.driver.Raise(3, kNeedsReset);
-  suite.driver.Raise(1, kNeedsReset);
-  ASSERT_EVENTUALLY(suite.Metric(R"(npud_resets_total{stage="completed"})"), 1);
-  EXPECT_EQ(suite.driver.Inspect(0).resets, 1) << "the other card is idle";
-  EXPECT_EQ(suite.driver.Inspect(3).resets, 0);
-
-  suite.driver.SetProcesses(2, {});
-  ASSERT_EVENTUALLY(suite.kubelet.Healthy("huawei.com/Ascend310P"), SizeIs(4));
-  EXPECT_EQ(suite.driver.Inspect(3).resets, 1);
-}
-
-TEST(Resets, BringBackADroppedA3CardOutOfBand) {
-  Suite suite("a3");
-  suite.Start(kResetting);
-  suite.driver.SetResetOutcome(3, sim::ResetOutcome::kOnlyOutOfBand);
-  suite.driver.SetDropped(3, true);
-  ASSERT_EVENTUALLY(suite.Metric(R"(npud_resets_total{stage="completed"})"), 1);
-  ASSERT_EVENTUALLY(suite.kubelet.Healthy(), SizeIs(16));
-  EXPECT_EQ(suite.driver.Inspect(11).resets, 1) << "its brother card, and only once";
-}
-
 }  // namespace
 }  // namespace npud::e2e

@@ -317,5 +317,30 @@ TEST_F(VolcanoModeStaged, AllocateNeedsNoApiServerAndTheMarkerFollowsWhenItIsBac
   ASSERT_EVENTUALLY(AnnotationOf(cluster().GetPod(pod), "predicate-time"), kServed);
 }
 
+TEST_F(VolcanoMode, OnA5APodGetsTheChipThatHasItsLogicIdSinceTheLastBoot) {
+  Suite suite("a5-card", &cluster());
+  const auto boot_with = [&](const std::string& chips) {
+    const Path file = suite.root.Write("node.yaml",
+                                       "{family: a5, chip_name: Ascend950PR, ai_cores: 32, board: "
+                                       "0x1A, mainboard: 0x68, chips: [" +
+                                           chips + "]}");
+    suite.driver = sim::Simulator::Install(suite.root.path(), file);
+    suite.Start("allocation: {volcano: true}");
+  };
+  boot_with("{physical: 0, logic: 0}, {physical: 1, logic: 1}, {physical: 2, logic: 2}");
+  ASSERT_EQ(suite.Cli({"release", "0"}).status, 0);  // answers once all is on disk
+  suite.Crash();
+  boot_with("{physical: 0, logic: 0}, {physical: 2, logic: 1}");
+
+  Pod pod = Scheduled("after-reboot", {1}, suite.node_name());
+  pod.resource = "huawei.com/npu";
+  pod.annotations.erase(kAscend910);
+  pod.annotations[pod.resource] = "npu-1";
+  cluster().CreatePod(pod.Manifest());
+  ASSERT_THAT(suite.kubelet.Admit(pod.name, 1, pod.resource), IsOk());
+  ASSERT_EVENTUALLY(TextAt(suite.Chip("npu-2"), "state"), "held");
+  EXPECT_EQ(TextAt(suite.Chip("npu-1"), "reason"), "the driver does not list it");
+}
+
 }  // namespace
 }  // namespace npud::e2e

@@ -1,8 +1,11 @@
 #include "services/cli/control.h"
 
+#include <thread>
+
 #include "common/devices.h"
 #include "common/json/json.h"
 #include "protos/hardware.rpc.h"
+#include "protos/monitor/pause.rpc.h"
 #include "protos/service.rpc.h"
 #include "services/cli/node_view.h"
 
@@ -29,6 +32,24 @@ absl::StatusOr<std::string> CommandChip(rpc::Unary<Request, api::Empty> method, 
   return ChipName(node.hardware.board().family(), chip->physical_id());
 }
 
+// Returns the node's name. The monitor lets go of the driver by ending, so its successor confirms.
+absl::StatusOr<std::string> SetPaused(bool paused, const Settings& settings) {
+  constexpr Duration kPatience = 60s;
+  RETURN_IF_ERROR(LookAtNode(settings).status());
+  api::Pause request;
+  request.set_paused(paused);
+  for (const Instant end = SteadyClock::now() + kPatience; SteadyClock::now() < end;) {
+    const auto progress = Ask(settings, "monitor", api::DriverControl::kSetPaused, request);
+    if (progress.ok() && !progress->letting_go()) {
+      return settings.node.name.empty() ? "this node" : settings.node.name;
+    }
+    if (!progress.ok() && !absl::IsUnavailable(progress.status())) return progress.status();
+    std::this_thread::sleep_for(10ms);
+  }
+  return absl::DeadlineExceededError(
+      "no new monitor has answered; the old one may be stuck in the driver");
+}
+
 }  // namespace
 
 ExitCode Restart(const Arguments& arguments, const Settings& settings) {
@@ -49,6 +70,14 @@ ExitCode Isolate(const Arguments& arguments, const Settings& settings) {
 ExitCode Release(const Arguments& arguments, const Settings& settings) {
   return Report(CommandChip(api::Monitor::kRelease, {}, arguments, settings), "released",
                 arguments);
+}
+
+ExitCode Pause(const Arguments& arguments, const Settings& settings) {
+  return Report(SetPaused(true, settings), "paused", arguments);
+}
+
+ExitCode Resume(const Arguments& arguments, const Settings& settings) {
+  return Report(SetPaused(false, settings), "resumed", arguments);
 }
 
 }  // namespace npud::cli

@@ -39,6 +39,8 @@ constexpr auto kCommands = std::to_array<Command>({
     {"isolate", "CHIP", "--reason TEXT", "keep a chip out until it is released",
      OnRunningSuite<Isolate>},
     {"release", "CHIP", "", "end a chip's isolation", OnRunningSuite<Release>},
+    {"pause", "", "", "withhold every chip and let go of the driver", OnRunningSuite<Pause>},
+    {"resume", "", "", "load the driver again", OnRunningSuite<Resume>},
     {"restart", "SERVICE", "", "restart one service while the others carry on",
      OnRunningSuite<Restart>},
     {"doctor", "", "", "check driver, kubelet, runtime, rights and settings", Doctor},

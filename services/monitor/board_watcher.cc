@@ -10,8 +10,6 @@ namespace {
 
 constexpr unsigned kMostSwitchFaults = 128;
 
-absl::Status Overdue() { return absl::DeadlineExceededError("the call does not return"); }
-
 SwitchEvent Converted(const dcmi::SwitchEvent& raw) {
   return {{raw.type, raw.subtype, raw.peer_device, raw.peer_id, raw.chip, raw.port},
           raw.severity,
@@ -24,10 +22,12 @@ void OnSwitchEvent(dcmi::SwitchEvent* event) {
 
 absl::StatusOr<Library> OpenSwitchLibrary(const Host& host) {
   ASSIGN_OR_RETURN(const Library library, Library::Load("liblingqu-dcmi.so", host.library_folders));
-  RETURN_IF_ERROR(CallDriver("lq_dcmi_init", NPUD_DRIVER_SYMBOL(library, lq_dcmi_init)));
-  const absl::Status subscribed = CallDriver(
-      "lq_dcmi_subscribe_fault_event", NPUD_DRIVER_SYMBOL(library, lq_dcmi_subscribe_fault_event),
-      dcmi::SwitchFilter{}, OnSwitchEvent);
+  RETURN_IF_ERROR(
+      CallDriver(kSlowChange, "lq_dcmi_init", NPUD_DRIVER_SYMBOL(library, lq_dcmi_init)));
+  const absl::Status subscribed =
+      CallDriver(kSlowRead, "lq_dcmi_subscribe_fault_event",
+                 NPUD_DRIVER_SYMBOL(library, lq_dcmi_subscribe_fault_event), dcmi::SwitchFilter{},
+                 OnSwitchEvent);
   if (!subscribed.ok()) log::Warning("switch faults are only polled: {}", subscribed);
   return library;
 }
@@ -35,7 +35,7 @@ absl::StatusOr<Library> OpenSwitchLibrary(const Host& host) {
 absl::StatusOr<std::vector<SwitchEvent>> ReadSwitchFaults(const Library& library) {
   std::vector<dcmi::SwitchEvent> list(kMostSwitchFaults);
   unsigned count = 0;
-  RETURN_IF_ERROR(CallDriver("lq_dcmi_get_fault_info",
+  RETURN_IF_ERROR(CallDriver(kSlowRead, "lq_dcmi_get_fault_info",
                              NPUD_DRIVER_SYMBOL(library, lq_dcmi_get_fault_info), kMostSwitchFaults,
                              &count, list.data()));
   std::vector<SwitchEvent> active;
@@ -47,15 +47,14 @@ absl::StatusOr<std::vector<SwitchEvent>> ReadSwitchFaults(const Library& library
 
 }  // namespace
 
-BoardWatcher::BoardWatcher(const ServiceContext& context, Engine& engine, const Dcmi& driver,
-                           std::shared_ptr<const Host> host, Task on_ready)
+BoardWatcher::BoardWatcher(const ServiceContext& context, Engine& engine,
+                           const DriverAccess& driver, Task on_ready)
     : settings_(context.settings),
       engine_(engine),
-      host_(std::move(host)),
-      on_ready_(std::move(on_ready)),
-      lane_(context.loop, context.metrics) {
+      driver_(driver),
+      on_ready_(std::move(on_ready)) {
   const FamilyTraits& traits = TraitsOf(engine.model().state().board().family());
-  if (traits.die_policy && !settings_.shadow) SetDiePolicy(driver);
+  if (traits.die_policy && !settings_.shadow) SetDiePolicy();
   has_dpus_ = traits.unified_bus && Exists(settings_.faults.dpu_file.local);
   if (has_dpus_) {
     dpu_poll_.Request();
@@ -75,10 +74,14 @@ BoardWatcher::BoardWatcher(const ServiceContext& context, Engine& engine, const 
   }
 }
 
+void BoardWatcher::Ready() {
+  if (const Task ready = std::exchange(on_ready_, nullptr)) ready();
+}
+
 // Each first reading ends here, however it went.
 void BoardWatcher::SetTrouble(const std::string& trouble) {
   if (std::exchange(trouble_, trouble) != trouble && !trouble.empty()) log::Warning("{}", trouble);
-  if (const Task ready = std::exchange(on_ready_, nullptr)) ready();
+  Ready();
 }
 
 void BoardWatcher::Tick() {
@@ -86,12 +89,12 @@ void BoardWatcher::Tick() {
   if (has_dpus_) dpu_poll_.Request();
 }
 
-void BoardWatcher::SetDiePolicy(const Dcmi& driver) {
+void BoardWatcher::SetDiePolicy() {
   const bool independent = settings_.driver.single_die_mode;
-  lane_.Run(
-      "board", host_->call_timeout, [=] { return driver.SetDiePolicy(independent); },
-      [independent](const std::optional<absl::Status>& result) {
-        const absl::Status status = result.value_or(Overdue());
+  driver_.calls.Run(
+      {"board", {CallQueue::kLibrary}},
+      [independent, dcmi = driver_.dcmi] { return dcmi.SetDiePolicy(independent); },
+      [independent](const absl::Status& status) {
         // A driver that is too old for the call keeps the dies together.
         if (!status.ok() && (independent || !absl::IsUnimplemented(status))) {
           log::Warning("cannot set the die policy: {}", status);
@@ -100,10 +103,13 @@ void BoardWatcher::SetDiePolicy(const Dcmi& driver) {
 }
 
 void BoardWatcher::OpenSwitches() {
-  lane_.Run(
-      "board", host_->call_timeout, [host = host_] { return OpenSwitchLibrary(*host); },
-      [this](const std::optional<absl::StatusOr<Library>>& result) {
-        const absl::StatusOr<Library> library = result.value_or(Overdue());
+  driver_.calls.Run(
+      {.name = "board",
+       .keys = {CallQueue::kSwitches},
+       .on_slow = [this] { Ready(); },
+       .await_result = true},
+      [host = driver_.host] { return OpenSwitchLibrary(*host); },
+      [this](const absl::StatusOr<Library>& library) {
         if (library.ok()) {
           switch_library_ = *library;
           switch_poll_.Request();
@@ -114,11 +120,11 @@ void BoardWatcher::OpenSwitches() {
 }
 
 void BoardWatcher::PollSwitches() {
-  lane_.Run(
-      "switches", host_->call_timeout,
+  driver_.calls.Run(
+      {"switches", {CallQueue::kSwitches}, [this] { Ready(); }},
       [library = *switch_library_] { return ReadSwitchFaults(library); },
-      [this, events_before = switch_events_](const auto& result) {
-        const absl::StatusOr<std::vector<SwitchEvent>> active = result.value_or(Overdue());
+      [this,
+       events_before = switch_events_](const absl::StatusOr<std::vector<SwitchEvent>>& active) {
         std::optional<SwitchFaults>& switches = engine_.model().switches();
         const bool first = !switches;
         if (first) switches.emplace();
@@ -135,13 +141,17 @@ void BoardWatcher::PollSwitches() {
 // Until they are found, each poll looks for them: an interface may come later than its chip.
 void BoardWatcher::PollDpus() {
   std::vector<api::Chip> chips;
+  std::vector<std::string> addresses;
   for (const state::Chip& chip : engine_.model().state().chips()) {
-    if (!dpus_ && chip.seen()) chips.push_back(chip.description());
+    if (!chip.seen()) continue;
+    chips.push_back(chip.description());
+    addresses.push_back(chip.description().pci_address());
   }
+  if (std::exchange(pci_addresses_, addresses) != addresses) dpus_.reset();
   const Path file = settings_.faults.dpu_file.local;
-  lane_.Run(
-      "dpus", host_->call_timeout,
-      [sys = host_->sys, file, chips, dpus = dpus_]() mutable -> absl::StatusOr<api::Dpus> {
+  driver_.calls.Run(
+      {"dpus", {CallQueue::kDpus}, [this] { Ready(); }},
+      [sys = driver_.host->sys, file, chips, dpus = dpus_]() mutable -> absl::StatusOr<api::Dpus> {
         if (!dpus) {
           ASSIGN_OR_RETURN(const std::string config, ReadFile(file));
           ASSIGN_OR_RETURN(dpus, FindDpus(sys, config, chips));
@@ -149,8 +159,7 @@ void BoardWatcher::PollDpus() {
         ReadDpuStates(sys, *dpus);
         return *dpus;
       },
-      [this, file](const auto& result) {
-        const absl::StatusOr<api::Dpus> dpus = result.value_or(Overdue());
+      [this, file](const absl::StatusOr<api::Dpus>& dpus) {
         if (dpus.ok()) engine_.SetDpus(dpus_.emplace(*dpus));
         SetTrouble(dpus.ok() ? ""
                              : fmt::format("the DPUs of {} are not watched: {}", file.string(),

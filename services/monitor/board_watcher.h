@@ -2,18 +2,17 @@
 // of A5.
 #pragma once
 
-#include "services/monitor/driver/dcmi.h"
-#include "services/monitor/driver/host.h"
+#include "common/single_flight.h"
+#include "services/monitor/driver_access.h"
 #include "services/monitor/engine.h"
-#include "services/monitor/lane.h"
 
 namespace npud::monitor {
 
 class BoardWatcher {
  public:
-  // Needs every chip's first answer. `on_ready` runs once all has been read, or has failed to be.
-  BoardWatcher(const ServiceContext& context, Engine& engine, const Dcmi& driver,
-               std::shared_ptr<const Host> host, Task on_ready);
+  // Needs every chip's first answer. `on_ready` runs once all has been read, or is slow or fails.
+  BoardWatcher(const ServiceContext& context, Engine& engine, const DriverAccess& driver,
+               Task on_ready);
 
   // Once in each poll period.
   void Tick();
@@ -21,25 +20,27 @@ class BoardWatcher {
   const std::string& trouble() const { return trouble_; }
 
  private:
-  void SetDiePolicy(const Dcmi& driver);
+  void SetDiePolicy();
   void OpenSwitches();
   void PollSwitches();
   void PollDpus();
+  void Ready();
   void SetTrouble(const std::string& trouble);
 
   const Settings& settings_;
   Engine& engine_;
-  std::shared_ptr<const Host> host_;
+  const DriverAccess& driver_;
   std::optional<Library> switch_library_;
   uint64_t switch_events_ = 0;
   bool has_dpus_ = false;
   std::optional<api::Dpus> dpus_;
+  // Those of the chips when the DPUs were paired with them.
+  std::vector<std::string> pci_addresses_;
   std::string trouble_;
   Task on_ready_;
-  Chore switch_poll_{[this] { PollSwitches(); }};
-  Chore dpu_poll_{[this] { PollDpus(); }};
+  SingleFlight switch_poll_{[this] { PollSwitches(); }};
+  SingleFlight dpu_poll_{[this] { PollDpus(); }};
   Handle inbox_;
-  Lane lane_;
 };
 
 }  // namespace npud::monitor

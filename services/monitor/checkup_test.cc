@@ -38,17 +38,23 @@ TEST_F(Checkup, EndsAlthoughTheDriverHangs) {
 
 using Shadow = RunningMonitor;
 
-TEST_F(Shadow, LeavesTheDiePolicyAndTheVnpusAlone) {
+TEST_F(Shadow, LeavesTheDiePolicyAlone) {
+  Install("a3");
+  settings_.shadow = true;
+  LaunchUntilReady();
+  EXPECT_EQ(node().die_policy(), -1);
+}
+
+TEST_F(Shadow, LeavesTheVnpusAlone) {
   api::DestroyVnpuRequest destroy;
-  destroy.set_id(Install("a3").AddVnpu(0, "vir06_1c_16g"));
+  destroy.set_id(Install("910b").AddVnpu(0, "vir05_1c_16g"));
   api::CreateVnpuRequest create;
-  create.set_template_name("vir12_3c_32g");
+  create.set_template_name("vir10_3c_32g");
   settings_.shadow = true;
   LaunchUntilReady();
   EXPECT_FALSE(Call(api::Monitor::kCreateVnpu, create).ok());
   EXPECT_FALSE(Call(api::Monitor::kDestroyVnpu, destroy).ok());
   EXPECT_EQ(node().Inspect(0).vnpus.size(), 1);
-  EXPECT_EQ(node().die_policy(), -1);
 }
 
 TEST_F(Shadow, StartsNoDaemon) {

@@ -9,29 +9,21 @@
 namespace npud::monitor {
 namespace {
 
-// Addresses change rarely, and the link's events are rarely lost. Both are read after this many
-// polls, or this long if that is sooner.
-constexpr int kPollsPerIdentity = 12;
-constexpr Duration kIdentityPeriod = 1min;
+// The link's events are rarely lost. It is checked after this many polls, or this long if that is
+// sooner.
 constexpr int kPollsPerPortCheck = 60;
 constexpr Duration kPortCheckPeriod = 5min;
 
 }  // namespace
 
-ChipWatcher::ChipWatcher(const ServiceContext& context, Engine& engine, Lane& tool_lane,
-                         Dcmi driver, std::shared_ptr<const Host> host, const api::Chip& ids)
+ChipWatcher::ChipWatcher(const Settings& settings, Engine& engine, const DriverAccess& driver,
+                         const api::Chip& ids)
     : engine_(engine),
-      tool_lane_(tool_lane),
       driver_(driver),
-      host_(std::move(host)),
-      identity_{.chip = ids},
-      poll_period_(context.settings.driver.poll_period),
-      lane_(context.loop, context.metrics) {}
-
-absl::Status ChipWatcher::Overdue() const {
-  return absl::DeadlineExceededError(
-      fmt::format("a driver call has not returned within {} ms", host_->call_timeout.count()));
-}
+      ids_(ids),
+      id_(ids.physical_id()),
+      poll_period_(settings.driver.poll_period),
+      identity_(settings, engine, driver, ids, [this] { TellReading(); }) {}
 
 void ChipWatcher::Tick() {
   Poll();
@@ -39,99 +31,148 @@ void ChipWatcher::Tick() {
 }
 
 void ChipWatcher::StartPoll() {
-  Model& model = engine_.model();
-  const int id = identity_.chip.physical_id();
-  const PollPlan plan{engine_.now().steady >= identity_due_, model.WantsCloseLook(id)};
-  lane_.Run(
-      "poll", host_->call_timeout,
-      [driver = driver_, host = host_, identity = identity_, plan] {
-        return PollChip(driver, *host, identity, plan);
-      },
-      [this, &model, id, plan, ticket = model.DrawTicket()](std::optional<PollResult> result) {
-        const Now now = engine_.now();
-        Reading reading{.failure = MessageOf(Overdue())};
-        if (plan.close_look) reading.close_look.emplace();
-        if (result) {
-          reading = std::move(result->reading);
-          identity_ = std::move(result->identity);
-          if (result->identified) {
-            identity_due_ =
-                now.steady + std::min(kPollsPerIdentity * poll_period_, kIdentityPeriod).count();
-          }
-          if (identified()) model.OnDescribed(identity_.board, identity_.chip);
-        }
+  const Ticket ticket = engine_.model().DrawTicket();
+  // A dead A5 takes half a minute to say so again, and its reset cannot begin meanwhile.
+  const state::Reset* reset = engine_.model().world().ResetOf(id_);
+  if (slowly_gone_ && reset && reset->phase() <= state::Reset::ARMED) {
+    OnFaultsRead({.ticket = ticket, .dropped = true});
+    return;
+  }
+  const auto on_slow = [this, ticket] {
+    // The first list waits for a word on every chip.
+    if (!engine_.model().world().ReadingOf(id_)) TellFailure(ticket, "a driver call is slow");
+  };
+  const auto on_stuck = [this, ticket](const absl::Status& why) {
+    if (!slowly_gone_) TellFailure(ticket, MessageOf(why));
+  };
+  driver_.calls.Run(
+      {.name = "poll", .keys = {id_}, .on_slow = on_slow, .await_result = true, .on_stuck = on_stuck},
+      [dcmi = driver_.dcmi, chip = ids_] { return ReadFaults(dcmi, chip); },
+      [this, ticket, began = SteadyClock::now()](const absl::StatusOr<Reading>& read) {
+        Reading reading = read.value_or(Reading{.failure = MessageOf(read.status())});
         reading.ticket = ticket;
-        model.OnReading(now, id, std::move(reading));
-        engine_.Changed();
-        poll_.Done();
+        slowly_gone_ = reading.dropped && SteadyClock::now() - began > kSlowRead;
+        OnFaultsRead(std::move(reading));
       });
 }
 
+void ChipWatcher::TellFailure(Ticket ticket, const std::string& why) {
+  Reading reading{.ticket = ticket, .failure = why};
+  if (engine_.model().WantsCloseLook(id_)) reading.close_look.emplace();
+  engine_.model().OnReading(engine_.now(), id_, std::move(reading));
+  engine_.Changed();
+}
+
+void ChipWatcher::OnFaultsRead(Reading reading) {
+  if (!engine_.model().WantsCloseLook(id_)) {
+    EndPoll(std::move(reading));
+    return;
+  }
+  // A job of its own, so that the faults count even if it hangs.
+  driver_.calls.Run(
+      {"poll", {id_}},
+      [dcmi = driver_.dcmi, host = driver_.host, chip = ids_]() -> absl::StatusOr<CloseLook> {
+        return LookClosely(dcmi, *host, chip);
+      },
+      [this, reading = std::move(reading)](const absl::StatusOr<CloseLook>& look) {
+        Reading whole = reading;
+        whole.close_look = look.value_or(CloseLook());
+        EndPoll(std::move(whole));
+      });
+}
+
+void ChipWatcher::EndPoll(Reading reading) {
+  untold_reading_ = std::move(reading);
+  if (asked_identity_) TellReading();
+  identity_.Refresh();
+  poll_.Done();
+}
+
+void ChipWatcher::TellReading() {
+  asked_identity_ = true;
+  if (!untold_reading_) return;
+  engine_.model().OnReading(engine_.now(), id_, *std::exchange(untold_reading_, std::nullopt));
+  engine_.Changed();
+}
+
+// The tool's query would make the kernel refuse a reset.
 void ChipWatcher::CheckPorts() {
-  if (identified() && TraitsOf(identity_.board.family()).training) port_check_.Request();
+  if (identity_.knows_model() && TraitsOf(identity_.identity().board.family()).training &&
+      !Blind()) {
+    port_check_.Request();
+  }
 }
 
 void ChipWatcher::StartPortCheck() {
   ports_due_ =
       engine_.now().steady + std::min(kPollsPerPortCheck * poll_period_, kPortCheckPeriod).count();
-  tool_lane_.Run(
-      "ports", std::nullopt,
-      [host = host_, identity = identity_] { return ReadPorts(*host, identity); },
-      [this](const std::optional<absl::StatusOr<Ports>>& ports) {
-        const int id = identity_.chip.physical_id();
-        if (ports->ok()) {
-          engine_.model().OnPorts(engine_.now(), id, **ports);
+  driver_.programs.Run(
+      {"ports", {id_}},
+      [host = driver_.host, identity = identity_.identity()] { return ReadPorts(*host, identity); },
+      [this](const absl::StatusOr<Ports>& ports) {
+        if (ports.ok()) {
+          engine_.model().OnPorts(engine_.now(), id_, *ports);
           engine_.Changed();
         }
         // Many boards have no network, so only the start of a run of failures is told.
-        if (!std::exchange(tool_failing_, !ports->ok()) && !ports->ok()) {
-          log::Info("cannot check the link of chip {}: {}", id, ports->status());
+        if (!std::exchange(tool_failing_, !ports.ok()) && !ports.ok()) {
+          log::Info("cannot check the link of chip {}: {}", id_, ports.status());
         }
         port_check_.Done();
       });
 }
 
 void ChipWatcher::SampleActivity() {
-  if (identified()) sample_.Request();
+  if (identity_.knows_model()) sample_.Request();
 }
 
 void ChipWatcher::StartSample() {
-  lane_.Run(
-      "activity", host_->call_timeout,
-      [driver = driver_, host = host_, chip = identity_.chip] {
-        return monitor::SampleActivity(driver, *host, chip);
+  if (Blind()) {
+    EndSample({});
+    return;
+  }
+  driver_.calls.Run(
+      {"activity", {id_}},
+      [dcmi = driver_.dcmi, host = driver_.host, chip = ids_,
+       only_processes = ShouldLeaveAlone()]() -> absl::StatusOr<Activity> {
+        if (!only_processes) return monitor::SampleActivity(dcmi, *host, chip);
+        return Activity{dcmi.Processes(chip).value_or(std::vector<int>())};
       },
-      [this](const std::optional<Activity>& sample) {
-        if (!sample || sample->pids.empty() || !engine_.model().world().policy.hang.enabled) {
-          EndSample(sample.value_or(Activity()));
+      [this](const absl::StatusOr<Activity>& read) {
+        const Activity sample = read.value_or(Activity());
+        if (!sample.ai_core_percent || !engine_.model().world().policy.hang.enabled) {
+          EndSample(sample);
           return;
         }
-        tool_lane_.Run(
-            "traffic", std::nullopt,
-            [host = host_, identity = identity_, whole = *sample]() mutable {
-              if (const auto traffic = ReadTraffic(*host, identity); traffic.ok())
-                whole.traffic = *traffic;
-              return whole;
+        driver_.programs.Run(
+            {"traffic", {id_}},
+            [host = driver_.host, identity = identity_.identity()] {
+              return ReadTraffic(*host, identity);
             },
-            [this](const std::optional<Activity>& whole) { EndSample(*whole); });
+            [this, sample](const absl::StatusOr<double>& traffic) {
+              Activity whole = sample;
+              if (traffic.ok()) whole.traffic = *traffic;
+              EndSample(whole);
+            });
       });
 }
 
 void ChipWatcher::EndSample(const Activity& sample) {
-  engine_.model().OnActivity(engine_.now(), identity_.chip.physical_id(), sample);
+  engine_.model().OnActivity(engine_.now(), id_, sample);
   engine_.Changed();
   sample_.Done();
 }
 
-// No deadline: the model must know for certain when the call is over.
+// The model must know for certain when the call is over.
 void ChipWatcher::Reset(const ResetCall& call) {
-  lane_.Run(
-      "reset", std::nullopt,
-      [driver = driver_, chip = identity_.chip, means = call.means] {
-        return ResetChip(driver, chip, means);
+  const auto& group = engine_.model().world().ResetOf(id_)->chips();
+  driver_.calls.Run(
+      {.name = "reset", .keys = {group.begin(), group.end()}, .await_result = true},
+      [dcmi = driver_.dcmi, chip = ids_, means = call.means] {
+        return ResetChip(dcmi, chip, means);
       },
-      [this, token = call.token](const std::optional<absl::Status>& status) {
-        engine_.model().OnResetCallEnded(engine_.now(), token, status.value_or(Overdue()));
+      [this, token = call.token](const absl::Status& status) {
+        engine_.model().OnResetCallEnded(engine_.now(), token, status);
         engine_.Changed();
       });
 }
@@ -139,42 +180,44 @@ void ChipWatcher::Reset(const ResetCall& call) {
 template <typename Response, typename Change>
 void ChipWatcher::ChangeVnpus(Change change,
                               const std::function<void(absl::StatusOr<Response>)>& reply) {
-  const int id = identity_.chip.physical_id();
-  if (!identified() || engine_.model().world().Blind(id)) {
-    reply(absl::UnavailableError(fmt::format("chip {} does not answer at present", id)));
+  if (!identity_.knows_model() || Blind()) {
+    reply(absl::UnavailableError(fmt::format("chip {} does not answer at present", id_)));
     return;
   }
-  using Outcome = std::pair<absl::StatusOr<Response>, Identity>;
-  lane_.Run(
-      "vnpu", host_->call_timeout,
-      [change = std::move(change), identity = identity_]() mutable {
-        absl::StatusOr<Response> response = change(identity);
-        return Outcome(std::move(response), identity);
+  using Outcome = absl::StatusOr<std::pair<Response, api::Chip>>;
+  driver_.calls.Run(
+      {"vnpu", {id_, CallQueue::kVnpuConfig}},
+      [change = std::move(change), identity = identity_.identity()]() mutable -> Outcome {
+        ASSIGN_OR_RETURN(Response response, change(identity));
+        return std::pair(std::move(response), identity.chip);
       },
-      [this, reply](const std::optional<Outcome>& outcome) {
-        if (outcome && outcome->first.ok()) {
-          *identity_.chip.mutable_vnpus() = outcome->second.chip.vnpus();
-          engine_.model().OnDescribed(identity_.board, identity_.chip);
-          engine_.DecideNow();
-        } else {
+      [this, reply](const Outcome& outcome) {
+        if (!outcome.ok()) {
           Poll();  // it may have been done by half
+          reply(outcome.status());
+          return;
         }
-        reply(outcome ? outcome->first : Overdue());
+        identity_.SetVnpus(outcome->second);
+        engine_.DecideNow();
+        reply(outcome->first);
       });
 }
 
 void ChipWatcher::CreateVnpu(const api::CreateVnpuRequest& request,
                              const std::function<void(absl::StatusOr<api::Vnpu>)>& reply) {
-  ChangeVnpus([driver = driver_, request](
-                  Identity& identity) { return monitor::CreateVnpu(driver, request, identity); },
-              reply);
+  ChangeVnpus(
+      [dcmi = driver_.dcmi, host = driver_.host, request](Identity& identity) {
+        return monitor::CreateVnpu(dcmi, *host, request, identity);
+      },
+      reply);
 }
 
 void ChipWatcher::DestroyVnpu(uint32_t id,
                               const std::function<void(absl::StatusOr<api::Empty>)>& reply) {
   ChangeVnpus(
-      [driver = driver_, id](Identity& identity) -> absl::StatusOr<api::Empty> {
-        RETURN_IF_ERROR(monitor::DestroyVnpu(driver, id, identity));
+      [dcmi = driver_.dcmi, host = driver_.host,
+       id](Identity& identity) -> absl::StatusOr<api::Empty> {
+        RETURN_IF_ERROR(monitor::DestroyVnpu(dcmi, *host, id, identity));
         return api::Empty();
       },
       reply);

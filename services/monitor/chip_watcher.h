@@ -1,18 +1,16 @@
-// Everything that the monitor asks of one chip. It has a thread of its own, so a chip that hangs
-// costs only itself.
+// Everything that the monitor asks of one chip.
 #pragma once
 
 #include "services/monitor/driver/chip_jobs.h"
-#include "services/monitor/engine.h"
-#include "services/monitor/lane.h"
+#include "services/monitor/identity_watcher.h"
 
 namespace npud::monitor {
 
 class ChipWatcher {
  public:
-  // `tool_lane` runs hccn_tool for all chips. `ids` is the chip as the driver lists it.
-  ChipWatcher(const ServiceContext& context, Engine& engine, Lane& tool_lane, Dcmi driver,
-              std::shared_ptr<const Host> host, const api::Chip& ids);
+  // `ids` is the chip as the driver lists it.
+  ChipWatcher(const Settings& settings, Engine& engine, const DriverAccess& driver,
+              const api::Chip& ids);
 
   // Once in each poll period.
   void Tick();
@@ -25,12 +23,15 @@ class ChipWatcher {
                   const std::function<void(absl::StatusOr<api::Vnpu>)>& reply);
   void DestroyVnpu(uint32_t id, const std::function<void(absl::StatusOr<api::Empty>)>& reply);
 
-  bool stuck() const { return lane_.stuck(); }
+  bool ShouldLeaveAlone() const { return identity_.ShouldLeaveAlone(); }
 
  private:
-  bool identified() const { return identity_.board.family() != api::FAMILY_UNKNOWN; }
-  absl::Status Overdue() const;
+  bool Blind() const { return engine_.model().world().Blind(id_); }
   void StartPoll();
+  void TellFailure(Ticket ticket, const std::string& why);
+  void OnFaultsRead(Reading reading);
+  void EndPoll(Reading reading);
+  void TellReading();
   void StartPortCheck();
   void StartSample();
   void EndSample(const Activity& sample);
@@ -38,18 +39,21 @@ class ChipWatcher {
   void ChangeVnpus(Change change, const std::function<void(absl::StatusOr<Response>)>& reply);
 
   Engine& engine_;
-  Lane& tool_lane_;
-  Dcmi driver_;
-  std::shared_ptr<const Host> host_;
-  Identity identity_;
+  const DriverAccess& driver_;
+  const api::Chip ids_;
+  const int id_;
   Duration poll_period_;
-  Millis identity_due_ = 0;
+  IdentityWatcher identity_;
+  // The first waits until it is known whose saved history it belongs to, or that takes too long.
+  std::optional<Reading> untold_reading_;
+  bool asked_identity_ = false;
+  // The last poll took long to say that the chip is gone.
+  bool slowly_gone_ = false;
   Millis ports_due_ = 0;
   bool tool_failing_ = false;
-  Chore poll_{[this] { StartPoll(); }};
-  Chore port_check_{[this] { StartPortCheck(); }};
-  Chore sample_{[this] { StartSample(); }};
-  Lane lane_;
+  SingleFlight poll_{[this] { StartPoll(); }};
+  SingleFlight port_check_{[this] { StartPortCheck(); }};
+  SingleFlight sample_{[this] { StartSample(); }};
 };
 
 }  // namespace npud::monitor

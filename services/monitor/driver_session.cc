@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/directory_watch.h"
 #include "common/log.h"
 #include "services/monitor/driver/driver_links.h"
 #include "services/monitor/inbox.h"
@@ -30,11 +31,20 @@ DriverSession::DriverSession(const ServiceContext& context, Engine& engine)
       host_(std::make_shared<const Host>(HostOf(context.settings))),
       daemons_(context.settings.driver.daemon_directory.local, context.settings.host_root,
                host_->library_folders),
+      calls_(context.loop, context.metrics, host_->call_timeout),
+      programs_(context.loop, context.metrics, host_->call_timeout),
       retry_backoff_(std::min<Duration>(50ms, context.settings.driver.poll_period),
-                     context.settings.driver.poll_period),
-      lane_(context.loop, context.metrics),
-      tool_lane_(context.loop, context.metrics) {
-  Open();
+                     context.settings.driver.poll_period) {
+  FollowPause();
+}
+
+bool DriverSession::FollowPause() {
+  if (engine_.model().state().paused()) {
+    if (started_) EndProcess();
+  } else if (!std::exchange(started_, true)) {
+    Load();
+  }
+  return ending_;
 }
 
 absl::Status DriverSession::KeepDaemonsRunning() {
@@ -42,70 +52,114 @@ absl::Status DriverSession::KeepDaemonsRunning() {
 }
 
 // No deadline: without the library there is nothing else to do, and readiness says so.
-void DriverSession::Open() {
+void DriverSession::Load() {
+  if (EndIfDriverChanged()) return;
   absl::Status prepared = LinkDriver(*host_);
   if (prepared.ok()) prepared = KeepDaemonsRunning();
   if (!prepared.ok()) {
-    OnOpened(prepared, {});
+    RetryLater(prepared);
     return;
   }
-  lane_.Run(
-      "open", std::nullopt,
-      [host = host_]() -> absl::StatusOr<Opened> {
-        ASSIGN_OR_RETURN(const Library library, Library::Load("libdcmi.so", host->library_folders));
+  calls_.Run(
+      {.name = "open", .keys = {CallQueue::kLibrary}, .await_result = true},
+      [host = host_] { return Library::Load("libdcmi.so", host->library_folders); },
+      [this](const absl::StatusOr<Library>& library) {
+        if (library.ok()) {
+          Initialise(*library);
+        } else {
+          RetryLater(library.status());
+        }
+      });
+}
+
+void DriverSession::Initialise(const Library& library) {
+  if (EndIfDriverChanged()) return;
+  installation_.emplace(library, *host_);
+  calls_.Run(
+      {.name = "open", .keys = {CallQueue::kLibrary}, .await_result = true},
+      [library]() -> absl::StatusOr<Opened> {
         ASSIGN_OR_RETURN(const Dcmi driver, Dcmi::Initialise(library));
         const absl::StatusOr<Dcmi::Listing> listing = driver.List();
         return Opened{driver,
                       listing.value_or(Dcmi::Listing{.incomplete = MessageOf(listing.status())})};
       },
-      [this, nodes = ChipNodesIn(host_->dev)](const auto& opened) { OnOpened(*opened, nodes); });
+      [this, nodes = ChipNodesIn(host_->dev)](const absl::StatusOr<Opened>& opened) {
+        if (opened.ok()) {
+          OnOpened(*opened, nodes);
+        } else {
+          RetryLater(opened.status());
+        }
+      });
 }
 
-void DriverSession::OnOpened(const absl::StatusOr<Opened>& opened, std::vector<int> nodes) {
-  if (!opened.ok()) {
-    const std::string failure = MessageOf(opened.status());
-    if (std::exchange(open_failure_, failure) != failure)
-      log::Info("waiting for the driver: {}", failure);
-    engine_.SetWaitingFor("the driver: " + failure);
-    retry_ = context_.loop.After(retry_backoff_.Next(), [this] { Open(); });
-    return;
+void DriverSession::RetryLater(const absl::Status& failure) {
+  if (std::exchange(open_failure_, MessageOf(failure)) != MessageOf(failure)) {
+    log::Info("waiting for the driver: {}", failure);
   }
-  const auto& [driver, listing] = *opened;
-  const Settings& settings = context_.settings;
-  driver_ = driver;
-  log::Info("the driver lists {} chips", listing.chips.size());
-  search_.emplace(settings, engine_, driver, listing, std::move(nodes));
-  inbox_ = Inbox<DriverEvent>::Instance().Open(
-      context_.loop, [this](const auto& events, bool lost) { OnEvents(events, lost); });
-  // Events first and polls second, so that no fault falls between them.
-  Subscribe([this, &settings, chips = listing.chips] {
-    for (const api::Chip& chip : chips) {
-      chips_.try_emplace(chip.physical_id(), context_, engine_, tool_lane_, *driver_, host_, chip);
-    }
-    engine_.model().OnChipsListed(chips);
-    engine_.SetWaitingFor("");
-    ticks_ = context_.loop.Every(settings.driver.poll_period, [this] { Tick(); });
-    samples_ = context_.loop.Every(settings.faults.hang_sample_period, [this] {
-      for (auto& [id, chip] : chips_) chip.SampleActivity();
-    });
-  });
+  engine_.SetWaitingFor("the driver: " + open_failure_);
+  retry_ = context_.loop.After(retry_backoff_.Next(), [this] { Load(); });
 }
 
-void DriverSession::Subscribe(const Task& then) {
-  lane_.Run(
-      "subscribe", host_->call_timeout,
-      [driver = *driver_] { return driver.Subscribe(OnDriverEvent); },
-      [this, then](const std::optional<absl::Status>& result) {
-        absl::Status status =
-            result.value_or(absl::DeadlineExceededError("the call does not return"));
-        // "Occupied" after a call that was overdue means that it worked after all.
-        if (absl::IsResourceExhausted(status) && !subscription_.ok()) status = absl::OkStatus();
-        if (subscription_.ok() && !status.ok() && !absl::IsUnimplemented(status)) {
+void DriverSession::OnOpened(const Opened& opened, std::vector<int> nodes) {
+  const auto& [dcmi, listing] = opened;
+  const Settings& settings = context_.settings;
+  Loop& loop = context_.loop;
+  driver_.emplace(dcmi, host_, calls_, programs_);
+  log::Info("the driver lists {} chips", listing.chips.size());
+  search_.emplace(settings, engine_, dcmi, listing, std::move(nodes));
+  for (const api::Chip& chip : listing.chips) {
+    chips_.try_emplace(chip.physical_id(), settings, engine_, *driver_, chip);
+  }
+  if (dcmi.is_v2() && !listing.chips.empty()) subscribes_through_ = listing.chips[0].physical_id();
+  // Events first and polls second, so that no fault falls between them.
+  inbox_ = Inbox<DriverEvent>::Instance().Open(
+      loop, [this](const auto& events, bool lost) { OnEvents(events, lost); });
+  subscribe_.Request();
+  engine_.model().OnChipsListed(listing.chips);
+  engine_.SetWaitingFor("");
+  ticks_ = loop.Every(settings.driver.poll_period, [this] { Tick(); });
+  samples_ = loop.Every(settings.faults.hang_sample_period, [this] {
+    for (auto& [id, chip] : chips_) chip.SampleActivity();
+  });
+  // Only for speed: each tick checks too.
+  device_nodes_ = WatchDirectory(loop, host_->dev, [this](std::string_view name) {
+                    if (name == "davinci_manager") EndIfDriverChanged();
+                  }).value_or(Handle());
+}
+
+bool DriverSession::EndIfDriverChanged() {
+  if (const std::string change = installation_ && !ending_ ? installation_->Change() : "";
+      !change.empty()) {
+    log::Warning("{}; starting afresh", change);
+    engine_.model().OnDriverLost(change);
+    EndProcess();
+  }
+  return ending_;
+}
+
+void DriverSession::EndProcess() {
+  if (std::exchange(ending_, true)) return;
+  ticks_.Cancel();
+  engine_.Commit([this](const absl::Status&) { context_.loop.Stop(); });
+}
+
+void DriverSession::Subscribe() {
+  std::vector<int> keys = {CallQueue::kLibrary};
+  if (subscribes_through_) keys.push_back(*subscribes_through_);
+  calls_.Run(
+      {.name = "subscribe", .keys = keys, .await_result = true},
+      [dcmi = driver_->dcmi] { return dcmi.Subscribe(OnDriverEvent); },
+      [this](const absl::Status& status) {
+        if (!subscription_ && !status.ok() && !absl::IsUnimplemented(status)) {
           log::Warning("faults are only polled: {}", status);
         }
         subscription_ = status;
-        then();
+        subscribe_.Done();
       });
+}
+
+bool DriverSession::LacksEvents() const {
+  return subscription_ && !subscription_->ok() && !absl::IsUnimplemented(*subscription_);
 }
 
 void DriverSession::OnEvents(const std::vector<DriverEvent>& events, bool lost) {
@@ -117,15 +171,15 @@ void DriverSession::OnEvents(const std::vector<DriverEvent>& events, bool lost) 
 }
 
 void DriverSession::Tick() {
+  if (EndIfDriverChanged()) return;
   if (const absl::Status status = KeepDaemonsRunning(); !status.ok()) log::Error("{}", status);
-  if (!subscription_.ok() && !absl::IsUnimplemented(subscription_) && lane_.idle())
-    Subscribe([] {});
+  if (LacksEvents() && !subscribe_.running() &&
+      !(subscribes_through_ && chips_.at(*subscribes_through_).ShouldLeaveAlone())) {
+    subscribe_.Request();
+  }
   for (auto& [id, chip] : chips_) chip.Tick();
   if (board_) board_->Tick();
-  if (search_->WantsRestart()) {
-    ticks_.Cancel();
-    engine_.Commit([this](const absl::Status&) { context_.loop.Stop(); });
-  }
+  if (search_->WantsRestart()) EndProcess();
 }
 
 void DriverSession::CarryOut(const Orders& orders) {
@@ -139,27 +193,38 @@ void DriverSession::CarryOut(const Orders& orders) {
   }
   for (const int chip : orders.polls) chips_.at(chip).Poll();
   for (const int chip : orders.port_checks) chips_.at(chip).CheckPorts();
-  if (!board_ && engine_.model().KnowsChips()) {
-    board_.emplace(context_, engine_, *driver_, host_, [this] { engine_.SetBoardRead(); });
+  if (!board_ && driver_ && !ending_ && engine_.model().KnowsChips()) {
+    board_.emplace(context_, engine_, *driver_, [this] { engine_.SetBoardRead(); });
   }
 }
 
 absl::StatusOr<ChipWatcher*> DriverSession::WatcherOf(int chip) {
+  if (const std::string why = engine_.model().world().WhyNoDriver(); !why.empty()) {
+    return absl::UnavailableError(why);
+  }
   if (chips_.contains(chip)) return &chips_.at(chip);
   if (chips_.empty()) return absl::UnavailableError("the monitor is waiting for the driver");
   return absl::NotFoundError(fmt::format("the driver does not list chip {}", chip));
 }
 
-std::string DriverSession::Trouble() const {
-  if (search_ && !search_->Overdue().empty()) return search_->Overdue();
-  return board_ ? board_->trouble() : "";
+std::vector<std::string> DriverSession::Troubles() const {
+  std::vector<std::string> troubles;
+  if (engine_.model().state().paused()) troubles.emplace_back("paused; run npud resume");
+  if (search_) troubles.push_back(search_->Overdue());
+  if (board_) troubles.push_back(board_->trouble());
+  if (LacksEvents()) {
+    troubles.push_back("faults are only polled: " + MessageOf(*subscription_));
+    // The library remembers that answer, and repeats it.
+    if (absl::IsResourceExhausted(*subscription_)) {
+      troubles.back() += "; end another of the host's subscribers, then run npud restart monitor";
+    }
+  }
+  return troubles;
 }
 
 void DriverSession::Collect(Metrics& scrape) const {
-  const auto stuck =
-      std::ranges::count_if(chips_, [](const auto& chip) { return chip.second.stuck(); });
-  scrape.Set(kStuckCalls, {}, static_cast<double>(stuck));
-  scrape.Set(kSubscribed, {}, driver_ && subscription_.ok() ? 1 : 0);
+  scrape.Set(kStuckCalls, {}, static_cast<double>(calls_.stuck_calls() + programs_.stuck_calls()));
+  scrape.Set(kSubscribed, {}, subscription_ && subscription_->ok() ? 1 : 0);
 }
 
 }  // namespace npud::monitor

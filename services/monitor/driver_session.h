@@ -1,5 +1,6 @@
 // This process's one session with the driver: waits for it, lists the chips, subscribes to their
-// events, and has each chip polled.
+// events, and has each chip polled. The library cannot be unloaded, so to let go of it, or to load
+// a new one, the process ends and the supervisor starts another.
 #pragma once
 
 #include <map>
@@ -7,6 +8,7 @@
 #include "services/monitor/board_watcher.h"
 #include "services/monitor/chip_search.h"
 #include "services/monitor/chip_watcher.h"
+#include "services/monitor/driver/installation.h"
 #include "services/monitor/driver/soc_daemons.h"
 
 namespace npud::monitor {
@@ -16,11 +18,14 @@ class DriverSession {
   DriverSession(const ServiceContext& context, Engine& engine);
 
   void CarryOut(const Orders& orders);
+  // Once a pause or its end has been saved. True if this process is ending, to let go of the
+  // driver.
+  bool FollowPause();
 
   absl::StatusOr<ChipWatcher*> WatcherOf(int chip);
 
-  // What is wrong with the driver, beyond single chips. May be empty.
-  std::string Trouble() const;
+  // What is wrong with the driver, beyond single chips.
+  std::vector<std::string> Troubles() const;
   void Collect(Metrics& scrape) const;
 
  private:
@@ -30,9 +35,14 @@ class DriverSession {
   };
 
   absl::Status KeepDaemonsRunning();
-  void Open();
-  void OnOpened(const absl::StatusOr<Opened>& opened, std::vector<int> nodes);
-  void Subscribe(const Task& then);
+  void Load();
+  void Initialise(const Library& library);
+  void RetryLater(const absl::Status& failure);
+  void OnOpened(const Opened& opened, std::vector<int> nodes);
+  bool EndIfDriverChanged();
+  void EndProcess();
+  void Subscribe();
+  bool LacksEvents() const;
   void OnEvents(const std::vector<DriverEvent>& events, bool lost);
   void Tick();
 
@@ -40,16 +50,24 @@ class DriverSession {
   Engine& engine_;
   std::shared_ptr<const Host> host_;
   SocDaemons daemons_;
-  std::optional<Dcmi> driver_;
+  CallQueue calls_;
+  CallQueue programs_;
+  bool started_ = false;
+  bool ending_ = false;
+  std::optional<Installation> installation_;
+  std::optional<DriverAccess> driver_;
   std::string open_failure_;
-  absl::Status subscription_;
+  // Absent until the first try has ended.
+  std::optional<absl::Status> subscription_;
+  // The chip that the library sends a message to when it subscribes, if any.
+  std::optional<int> subscribes_through_;
+  SingleFlight subscribe_{[this] { Subscribe(); }};
   Backoff retry_backoff_;
   Handle retry_;
+  Handle device_nodes_;
   Handle inbox_;
   Handle ticks_;
   Handle samples_;
-  Lane lane_;
-  Lane tool_lane_;
   std::map<int, ChipWatcher> chips_;
   std::optional<BoardWatcher> board_;
   std::optional<ChipSearch> search_;

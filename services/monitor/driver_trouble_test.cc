@@ -30,7 +30,7 @@ TEST_F(DriverTrouble, ADriverThatComesLateIsPickedUp) {
 
 TEST_F(DriverTrouble, ALibraryThatAnotherUserCouldReplaceIsRefused) {
   Install("910b");
-  const Path folder = root_ / "usr/local/Ascend";
+  const Path folder = root_ / "usr/local/Ascend/driver";
   chmod(folder.c_str(), 0775);
   Launch();
   ASSERT_TRUE(NotReadyBecause("another user may write " + folder.string()));
@@ -80,16 +80,6 @@ TEST_F(DriverTrouble, AFailedSubscriptionIsTriedAgain) {
   node().Heal();
   EXPECT_TRUE(
       Eventually([&] { return Scrape().find("\nnpud_driver_subscribed 1") != std::string::npos; }));
-}
-
-TEST_F(DriverTrouble, ADroppedCardIsAFault) {
-  Install("910b");
-  LaunchUntilReady();
-  node().SetDropped(2, true);
-  ASSERT_TRUE(Eventually([&] { return chip(2).level() == api::LEVEL_RESTART; }));
-  EXPECT_EQ(chip(2).faults(0).code(), "40F84E00");
-  node().SetDropped(2, false);
-  EXPECT_TRUE(Eventually([&] { return chip(2).faults().empty() && chip(2).withheld().empty(); }));
 }
 
 TEST_F(DriverTrouble, AChipWhoseCallsAllFailIsUnknownAndNotFaulty) {

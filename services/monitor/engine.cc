@@ -110,8 +110,11 @@ void Engine::SetDpus(api::Dpus dpus) {
 
 api::Hardware Engine::View() const {
   api::Hardware view;
-  view.set_waiting_for(waiting_for_.empty() ? model_.WaitingFor() : waiting_for_);
-  if (view.waiting_for().empty() && !board_read_) view.set_waiting_for("the switches and DPUs");
+  view.set_waiting_for(model_.WaitingFor());
+  if (model_.world().WhyNoDriver().empty()) {
+    if (!waiting_for_.empty()) view.set_waiting_for(waiting_for_);
+    if (view.waiting_for().empty() && !board_read_) view.set_waiting_for("the switches and DPUs");
+  }
   if (!view.waiting_for().empty()) return view;
   view = model_.View();
   if (dpus_) *view.mutable_dpus() = *dpus_;

@@ -2,8 +2,9 @@
 #include <fmt/format.h>
 
 #include "services/monitor/driver/driver_links.h"
+#include "common/rpc/client.h"
+#include "protos/monitor/pause.rpc.h"
 #include "services/monitor/driver/identity.h"
-#include "services/monitor/lane.h"
 #include "services/monitor/service.h"
 
 namespace npud::monitor {
@@ -51,6 +52,14 @@ Check CheckChipNodes(const Dcmi& driver, const Host& host, const Dcmi::Listing& 
           "mount the host's /dev in the pod, or set driver.dev"};
 }
 
+bool IsPaused(const Settings& settings) {
+  Loop loop;
+  const absl::StatusOr<api::Pause> state =
+      rpc::Client(loop, SocketOf(settings, "monitor"))
+          .CallAndWait(api::DriverControl::kGetPaused, api::Empty(), 1s);
+  return state.ok() && state->paused();
+}
+
 std::vector<Check> ExamineDriver(const Host& host) {
   if (const absl::Status linked = LinkDriver(host); !linked.ok()) return {CheckLibrary(linked)};
   const absl::StatusOr<Library> library = Library::Load("libdcmi.so", host.library_folders);
@@ -70,18 +79,22 @@ std::vector<Check> ExamineDriver(const Host& host) {
 }  // namespace
 
 std::vector<Check> Examine(const Settings& settings) {
+  // Opening the driver could keep its installer from unloading it.
+  if (IsPaused(settings)) return {{"driver", "not checked while npud is paused"}};
   std::vector<Check> checks = {
       {"driver",
        fmt::format("it has not answered within {} ms", settings.driver.call_timeout.count()),
        "look for errors in the host's kernel log; a hung driver may need a reboot"}};
   Loop loop;
   Metrics unused;
-  Lane lane(loop, unused);
-  lane.Run(
-      "checkup", settings.driver.call_timeout,
-      [host = HostOf(settings)] { return ExamineDriver(host); },
-      [&](const std::optional<std::vector<Check>>& found) {
-        if (found) checks = *found;
+  CallQueue calls(loop, unused, settings.driver.call_timeout);
+  calls.Run(
+      {"checkup"},
+      [host = HostOf(settings)]() -> absl::StatusOr<std::vector<Check>> {
+        return ExamineDriver(host);
+      },
+      [&](const absl::StatusOr<std::vector<Check>>& found) {
+        if (found.ok()) checks = *found;
         loop.Stop();
       });
   loop.Run();

@@ -27,7 +27,7 @@ TEST_P(EachFamily, IsRecognisedAndItsFaultsReachTheRightChip) {
   Install(expected.node);
   LaunchUntilReady();
   EXPECT_EQ(hardware().board().family(), expected.family);
-  EXPECT_GT(hardware().board().ai_cores(), 0);
+  EXPECT_EQ(hardware().board().ai_cores() > 0, expected.family != api::FAMILY_310);
   EXPECT_EQ(hardware().chips_size(), expected.chips);
   EXPECT_EQ(chip(0).logic_id(), expected.logic_id);
   EXPECT_EQ(chip(0).card_id(), expected.card_id);
@@ -45,12 +45,16 @@ TEST_P(EachFamily, IsRecognisedAndItsFaultsReachTheRightChip) {
 
 INSTANTIATE_TEST_SUITE_P(
     Nodes, EachFamily,
-    testing::Values(Expected{"310", api::FAMILY_310, 8, 4, 9, "Atlas 300I", ""},
-                    Expected{"310b", api::FAMILY_310B, 1, 1, 2, "Atlas 200I A2", ""},
+    testing::Values(Expected{"310", api::FAMILY_310, 8, 4, 9, "Atlas 300I Model 3000", ""},
+                    Expected{"310b", api::FAMILY_310B, 1, 0, 0, "Atlas 200I A2", ""},
                     Expected{"310p", api::FAMILY_310P, 4, 1, 4, "Atlas 300I Pro", ""},
                     Expected{"310p-duo", api::FAMILY_310P, 4, 2, 5, "Atlas 300I Duo", "192.0.2.10"},
+                    Expected{"310p-duo-a", api::FAMILY_310P, 4, 2, 3, "Atlas 300I DuoA", ""},
+                    Expected{"310p-vm", api::FAMILY_310P, 2, 1, 0xA000, "Atlas 300I Pro",
+                             "127.0.0.1"},
+                    Expected{"910b-card", api::FAMILY_910B, 4, 1, 4, "", ""},
                     Expected{"310p-mixed", api::FAMILY_310P, 4, 1, 4, "Atlas 300I Pro", ""},
-                    Expected{"200i-soc", api::FAMILY_310P, 1, 1, 2, "Atlas 200I SoC A1", ""},
+                    Expected{"200i-soc", api::FAMILY_310P, 1, 0, 0, "Atlas 200I SoC A1", ""},
                     Expected{"910", api::FAMILY_910, 8, 1, 8, "", "192.0.2.10"},
                     Expected{"910b", api::FAMILY_910B, 8, 1, 2, "", "192.0.2.10"},
                     Expected{"910b-16", api::FAMILY_910B, 16, 1, 16, "", "192.0.2.10"},

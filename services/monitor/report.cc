@@ -4,6 +4,7 @@
 
 #include "common/family.h"
 #include "common/log.h"
+#include "services/monitor/core/reset_obstacles.h"
 #include "services/monitor/core/view.h"
 #include "services/monitor/policy/policy_files.h"
 
@@ -67,10 +68,12 @@ void ReportNotice(const api::Notice& notice, Metrics& metrics) {
   }
 }
 
-// Empty also while a reset is the reason, which is no cause for alarm.
+// Empty also while a reset or a pause is the reason, which is no cause for alarm.
 std::string Alarm(const Model& model, const state::Chip& chip) {
-  if (!chip.seen() || model.world().ResetOf(IdOf(chip)) != nullptr || !model.WaitingFor().empty())
+  if (!chip.seen() || model.world().ResetOf(IdOf(chip)) != nullptr || model.state().paused() ||
+      !model.WaitingFor().empty()) {
     return "";
+  }
   return WhyUnknown(model.world(), IdOf(chip));
 }
 
@@ -93,6 +96,10 @@ void Reporter::Report(const Model& model, Metrics& metrics) {
   last_notice_ = LastNumber(node.notices());
   ReportEscalations(node);
   ReportUnknownChips(model);
+  const auto before = std::exchange(blocked_resets_, BlockedResets(model.world()));
+  for (const std::string& blocked : blocked_resets_) {
+    if (!before.contains(blocked)) log::Warning("{}", blocked);
+  }
 }
 
 // Also those from before a restart, since nothing else in the log would say why the chip is out.
@@ -114,7 +121,8 @@ void Reporter::ReportEscalations(const state::Node& node) {
 void Reporter::ReportUnknownChips(const Model& model) {
   for (const state::Chip& chip : model.state().chips()) {
     if (const std::string why = Alarm(model, chip); why.empty()) {
-      if (unknown_.erase(IdOf(chip)) > 0) log::Info("chip {} answers again", IdOf(chip));
+      if (unknown_.erase(IdOf(chip)) > 0 && !model.state().paused())
+        log::Info("chip {} answers again", IdOf(chip));
     } else if (unknown_.insert(IdOf(chip)).second) {
       log::Warning("chip {} goes to no new pod, as its state is unknown: {}", IdOf(chip), why);
     }

@@ -22,6 +22,7 @@ class Reporter {
   uint64_t last_notice_;
   std::map<std::pair<int, Code>, api::Level> escalated_;
   std::set<int> unknown_;
+  std::set<std::string> blocked_resets_;
 };
 
 // The gauges of this instant.

@@ -1,7 +1,7 @@
 // For tests: the real monitor on a simulated node in a scratch folder, within the test's process.
 #pragma once
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "common/rpc/snapshots.h"
 #include "common/settings/load.h"
@@ -14,6 +14,10 @@ namespace npud::monitor {
 
 class RunningMonitor : public testing::Test {
  protected:
+  void TearDown() override {
+    if (node_) EXPECT_THAT(node_->breaches(), testing::IsEmpty());
+  }
+
   sim::Simulator& Install(const std::string& name) {
     return node_.emplace(sim::Simulator::Install(root_.path(), name));
   }

@@ -2,7 +2,9 @@
 
 #include "common/log.h"
 #include "protos/monitor/explanation.rpc.h"
+#include "protos/monitor/pause.rpc.h"
 #include "services/monitor/core/explain.h"
+#include "services/monitor/core/reset_obstacles.h"
 #include "services/monitor/driver_session.h"
 #include "services/monitor/policy_watcher.h"
 
@@ -34,6 +36,14 @@ class Monitor : public Service {
     server.OnCall(api::Monitor::kRelease, [this](const auto& request, const auto& reply) {
       AnswerOnceSaved(engine_.model().Release(engine_.now(), request), reply);
     });
+    server.OnCall(api::DriverControl::kGetPaused, [this](const auto&, const auto& reply) {
+      api::Pause pause;
+      pause.set_paused(engine_.model().state().paused());
+      reply(pause);
+    });
+    server.OnCall(api::DriverControl::kSetPaused, [this](const auto& request, const auto& reply) {
+      SetPaused(request.paused(), reply);
+    });
     server.OnCall(api::Explainer::kExplain, [this](const auto& question, const auto& reply) {
       engine_.DecideNow();
       reply(Explain(engine_.model().world(), question));
@@ -46,8 +56,10 @@ class Monitor : public Service {
   }
 
   std::string Degraded() const override {
-    std::vector<std::string> troubles = {DescribeUnknownChips(engine_.model()), driver_.Trouble(),
-                                         MessageOf(engine_.save_status())};
+    std::vector<std::string> troubles = driver_.Troubles();
+    troubles.insert(troubles.begin(), DescribeUnknownChips(engine_.model()));
+    std::ranges::copy(BlockedResets(engine_.model().world()), std::back_inserter(troubles));
+    troubles.push_back(MessageOf(engine_.save_status()));
     for (const auto& [file, error] : engine_.model().policy_errors()) troubles.push_back(error);
     std::erase(troubles, "");
     return fmt::to_string(fmt::join(troubles, "; "));
@@ -68,6 +80,29 @@ class Monitor : public Service {
     } else {
       reply(chip.status());
     }
+  }
+
+  void SetPaused(bool paused,
+                 const std::function<void(absl::StatusOr<api::PauseProgress>)>& reply) {
+    const bool before = engine_.model().state().paused();
+    if (const absl::Status status = engine_.model().SetPaused(paused); !status.ok()) {
+      reply(status);
+      return;
+    }
+    engine_.Commit([this, paused, before, reply](const absl::Status& saved) {
+      // The next process would not know of it, and would load the driver again.
+      if (!saved.ok()) {
+        engine_.model().SetPaused(before).IgnoreError();
+        engine_.Changed();
+        reply(absl::InternalError("cannot save the change: " + MessageOf(saved)));
+        return;
+      }
+      if (paused != before)
+        log::Info("{}", paused ? "paused; letting go of the driver" : "resumed");
+      api::PauseProgress progress;
+      progress.set_letting_go(driver_.FollowPause());
+      reply(progress);
+    });
   }
 
   void AnswerOnceSaved(const absl::Status& status,

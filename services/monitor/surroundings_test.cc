@@ -54,6 +54,30 @@ TEST_F(Surroundings, AToolThatFailsIsNoLinkThatIsDown) {
   EXPECT_TRUE(chip(0).faults().empty());
 }
 
+TEST_F(Surroundings, AToolThatNeverEndsCostsOnlyItsOwnChipsChecks) {
+  root_.Write("proc/1000/stat", "1 (a) S 0 0 0 0 0 0 0 0 0 0 7 3 0 0");
+  Install("910b").Hang({0, "hccn_tool"});
+  node().SetLink(7, false);
+  node().SetProcesses(3, {1000});
+  settings_.driver.call_timeout = 10min;  // so it is not killed while the test lasts
+  settings_.faults.hang_sample_period = 20ms;
+  LaunchUntilReady();
+  EXPECT_TRUE(GetsFaults(7, "81078603"));
+  EXPECT_TRUE(GetsFaults(3, "200001002"));
+  EXPECT_EQ(node().calls({0, "hccn_tool"}), 1);
+  EXPECT_EQ(chip(0).withheld(), "");
+  node().Heal();
+}
+
+TEST_F(Surroundings, ASwitchLibraryThatHangsDoesNotHoldBackTheChips) {
+  Install("a3").Hang({.name = "switch_get_fault_info"});
+  settings_.driver.call_timeout = 10min;
+  LaunchUntilReady();
+  EXPECT_FALSE(hardware().has_switches());
+  node().Heal();
+  EXPECT_TRUE(Eventually([&] { return hardware().has_switches(); }));
+}
+
 TEST_F(Surroundings, A5CountsItsEthernetPorts) {
   Install("a5-server");
   LaunchUntilReady();
@@ -116,7 +140,7 @@ TEST_F(Surroundings, DpusOnTheUnifiedBusServeHalfANodeEach) {
 }
 
 TEST_F(Surroundings, DpusOnPcieAreFoundAtAddressesWithLetters) {
-  Install("a5");
+  Install("a5-x86");
   SelectDpus("pcie");
   LaunchUntilReady();
   EXPECT_THAT(Dpus(),

@@ -14,12 +14,13 @@ Json OrNull(bool known, Json value) { return known ? std::move(value) : Json(); 
 Json OrNull(const std::string& text) { return OrNull(!text.empty(), Json(text)); }
 
 JsonObject Describe(const api::Chip& chip, api::Family family, const Wiring& wiring) {
+  const int number = DeviceNumber(family, chip);
   return {{"name", ChipName(family, chip.physical_id())},
           {"physicalId", chip.physical_id()},
-          {"logicId", chip.logic_id()},
+          {"logicId", OrNull(chip.logic_id() >= 0, chip.logic_id())},
           {"cardId", OrNull(chip.card_id() >= 0, chip.card_id())},
           {"deviceId", OrNull(chip.card_id() >= 0, chip.device_id())},
-          {"deviceNode", "/dev/davinci" + std::to_string(DeviceNumber(family, chip))},
+          {"deviceNode", OrNull(number >= 0, Json("/dev/davinci" + std::to_string(number)))},
           {"pciAddress", OrNull(chip.pci_address())},
           {"numaNode", OrNull(chip.has_numa_node(), chip.numa_node())},
           {"cpus", OrNull(chip.cpus())},

@@ -8,6 +8,7 @@
 
 #include "common/family.h"
 #include "services/monitor/core/faults.h"
+#include "services/monitor/core/reset_obstacles.h"
 #include "services/monitor/core/resets.h"
 #include "services/monitor/core/view.h"
 
@@ -40,12 +41,20 @@ std::string Effect(Code code, api::Level level) {
                                           : "the chip is unhealthy";
 }
 
-std::string Remedy(const World& world, api::Level level) {
+// `chip` is null for a code that is asked about in general.
+std::string Remedy(const World& world, api::Level level, const state::Chip* chip) {
   if (level < api::LEVEL_RESTART_REQUEST)
     return "it ends when the fault clears; nothing need be done";
   if (!IsRestartLevel(level)) return "the fault must clear: repair or replace the chip";
   if (world.options.hot_reset == HotReset::kNone) {
     return "the fault must clear: reset the chip if it does not, or turn on faults.hotReset";
+  }
+  if (chip &&
+      ResetHelpOf(world, *chip, LevelsOf(world.policy, *chip).health) != api::RESET_HELP_NONE) {
+    return "the fault must clear: npud does not reset the chip now";
+  }
+  if (const std::string obstacle = chip ? ResetObstacle(world, *chip) : ""; !obstacle.empty()) {
+    return "the fault must clear: npud cannot reset the chip while " + obstacle;
   }
   return "the fault must clear: npud resets the chip once its group is idle";
 }
@@ -73,7 +82,7 @@ void AddRules(const World& world, Code code, const state::Track* track, Point& p
   }
 }
 
-std::string WayBack(const World& world, const state::Track& track) {
+std::string WayBack(const World& world, const state::Chip& chip, const state::Track& track) {
   const FrequencyRule* frequency = world.policy.escalations.FrequencyOf(track.code());
   const std::optional<DurationRule> duration = DurationRuleOf(world, track.code());
   Duration wait = track.has_by_duration() && duration ? duration->recover_after : 0s;
@@ -81,13 +90,13 @@ std::string WayBack(const World& world, const state::Track& track) {
     if (!frequency || !frequency->release_after) return "repair the chip, then run npud release";
     wait = std::max(wait, *frequency->release_after);
   }
-  if (wait == 0s) return track.active() ? Remedy(world, LevelOf(world.policy, track)) : "";
+  if (wait == 0s) return track.active() ? Remedy(world, LevelOf(world.policy, track), &chip) : "";
   if (track.active()) return "the fault must clear, and stay away for " + Spoken(wait);
   return "the fault must stay away for another " +
          Spoken(wait - Duration(world.now.steady - track.changed_at()));
 }
 
-Point TrackPoint(const World& world, const state::Track& track) {
+Point TrackPoint(const World& world, const state::Chip& chip, const state::Track& track) {
   Point point;
   const api::Level level = LevelOf(world.policy, track);
   point.set_what(fmt::format("fault {} {}", world.policy.chip_levels.Spell(track.code()),
@@ -95,7 +104,7 @@ Point TrackPoint(const World& world, const state::Track& track) {
   if (level != api::LEVEL_NORMAL) point.set_level(std::string(LevelName(level)));
   point.set_since_ms(track.since_ms());
   AddRules(world, track.code(), &track, point);
-  point.set_way_back(WayBack(world, track));
+  point.set_way_back(WayBack(world, chip, track));
   return point;
 }
 
@@ -122,13 +131,18 @@ void AddRestrictions(const World& world, const state::Chip& chip, api::Explanati
     AddPoint(explanation, fmt::format("it is in the reset of chip {}", reset->faulty_chip()),
              "wait for the reset to end")
         .add_why("the reset is " + phase);
+  } else if (world.node.paused()) {
+    AddPoint(explanation, "npud is paused", "run npud resume");
   } else if (const std::string why = WhyUnknown(world, IdOf(chip)); !why.empty()) {
     AddPoint(explanation, "its state is unknown", "the driver must answer again; try npud doctor")
         .add_why(why);
   }
   if (IsRestartLevel(levels.health) &&
       ResetHelpOf(world, chip, levels.health) == api::RESET_HELP_MANUAL) {
-    AddPoint(explanation, "npud's resets have not cured it",
+    AddPoint(explanation,
+             chip.reset_refusal().empty()
+                 ? "npud's resets have not cured it"
+                 : "the driver refuses to reset it: " + chip.reset_refusal(),
              "reset it yourself; npud tries again in " +
                  Spoken(Duration(chip.budget_refills_at() - world.now.steady)));
   }
@@ -164,7 +178,7 @@ api::Explanation ExplainChip(const World& world, const state::Chip& chip) {
   api::Explanation explanation;
   for (const state::Track& track : chip.tracks()) {
     if (LevelOf(world.policy, track) != api::LEVEL_NORMAL || !track.counted_at().empty()) {
-      *explanation.add_points() = TrackPoint(world, track);
+      *explanation.add_points() = TrackPoint(world, chip, track);
     }
   }
   AddRestrictions(world, chip, explanation);
@@ -186,8 +200,8 @@ api::Explanation ExplainChip(const World& world, const state::Chip& chip) {
 api::Explanation ExplainCode(const World& world, Code code) {
   api::Explanation explanation;
   const api::Level level = world.policy.chip_levels.LevelOf(code);
-  Point& point =
-      AddPoint(explanation, "fault " + world.policy.chip_levels.Spell(code), Remedy(world, level));
+  Point& point = AddPoint(explanation, "fault " + world.policy.chip_levels.Spell(code),
+                          Remedy(world, level, nullptr));
   point.set_level(std::string(LevelName(level)));
   AddRules(world, code, nullptr, point);
   for (const state::Chip& chip : world.node.chips()) {
@@ -219,8 +233,7 @@ api::Explanation ExplainSwitchCode(const World& world, std::string code) {
 
 absl::StatusOr<api::Explanation> Explain(const World& world, const api::Question& question) {
   if (question.has_chip()) {
-    const auto chip = std::ranges::find(world.node.chips(), question.chip(), IdOf);
-    if (chip != world.node.chips().end()) return ExplainChip(world, *chip);
+    if (const state::Chip* chip = world.FindChip(question.chip())) return ExplainChip(world, *chip);
     return absl::NotFoundError(fmt::format("this node has no chip {}", question.chip()));
   }
   if (question.code().starts_with('[')) return ExplainSwitchCode(world, question.code());

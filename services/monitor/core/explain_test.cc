@@ -53,6 +53,25 @@ TEST_F(Explanations, TellASoundChipWhyItIsWithheld) {
   EXPECT_THAT(OfChip(2).points(0).why(), ElementsAre("the reset is settling"));
 }
 
+TEST_F(Explanations, PromiseNoResetThatCannotStart) {
+  options_.hot_reset = HotReset::kOffline;
+  Start();
+  Hold({5});
+  Raise(1, kNeedsReset);
+  const auto way_back = [&] { return OfChip(1).points(0).way_back(); };
+  EXPECT_THAT(way_back(), HasSubstr("has a chip of its group"));
+  holdings_.clear_holdings();
+  driver_[6].processes = 1;
+  PollAll();
+  EXPECT_THAT(way_back(), HasSubstr("cannot reset the chip while process 7 has chip 6"));
+  driver_[6].processes = std::nullopt;
+  PollAll();
+  EXPECT_THAT(way_back(), HasSubstr("cannot list the processes of chip 6"));
+  chips_.pop_back();
+  Restart();
+  EXPECT_THAT(way_back(), HasSubstr("the driver does not list chip 7"));
+}
+
 TEST_F(Explanations, OfACodeNeedNoChipToHaveIt) {
   Start();
   EXPECT_EQ(OfCode("0x80e3a201")->points(0).level(), "SeparateNPU");

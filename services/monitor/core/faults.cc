@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "services/monitor/driver/abi.h"
+
 namespace npud::monitor {
 namespace {
 
@@ -11,7 +13,6 @@ using state::Track;
 // Twice what the driver can list, so that only a flood of bogus events reaches it.
 constexpr int kMostTracks = 256;
 constexpr Duration kEchoWindow = 5s;
-constexpr unsigned kMinorHealth = 1;
 
 Track* FindTrack(Chip& chip, Code code) {
   const auto found = std::ranges::find(*chip.mutable_tracks(), code, &Track::code);
@@ -208,9 +209,11 @@ void ApplyEvent(World& world, Chip& chip, const DriverEvent& event) {
 void ApplyReading(World& world, Chip& chip, const Reading& reading, bool first) {
   for (const Code code : reading.dropped ? std::vector{kCardDropped} : reading.codes) {
     Track& track = TrackOf(chip, code);
+    // The list has no severities, but the chip's health is the worst of them.
+    if (!reading.dropped && reading.health <= dcmi::kMinor && !track.has_severity()) {
+      track.set_severity(reading.health);
+    }
     if (track.reported()) continue;
-    // The list has no severities, but a chip of minor health has nothing worse.
-    if (reading.health == kMinorHealth) track.set_severity(kMinorHealth);
     track.set_events_expected(EventsExpected(world, track) + 1);
     track.set_event_expected_until(world.In(world.options.poll_period));
     SetPresence(world, chip, track, true, track.inferred());
@@ -224,6 +227,14 @@ void ApplyReading(World& world, Chip& chip, const Reading& reading, bool first) 
   }
 }
 
+bool HasLostHeartbeat(const Chip& chip, const Reading& reading) {
+  return reading.health == dcmi::kCritical && std::ranges::all_of(reading.codes, [&](Code code) {
+           const auto track = std::ranges::find(chip.tracks(), code, &Track::code);
+           return track != chip.tracks().end() && track->has_severity() &&
+                  track->severity() < dcmi::kCritical;
+         });
+}
+
 void Infer(World& world, Chip& chip, Code code, bool present) {
   if (!present && !FindTrack(chip, code)) return;
   Track& track = TrackOf(chip, code);
@@ -231,9 +242,8 @@ void Infer(World& world, Chip& chip, Code code, bool present) {
 }
 
 void AdvanceFaults(World& world, Chip& chip) {
-  const auto sight = world.sights.find(IdOf(chip));
   // What was true before a restart or a reset must not time out or be released unseen.
-  const bool current = sight != world.sights.end() && sight->second.faults_known;
+  const bool current = world.FaultsKnown(IdOf(chip));
   for (Track& track : *chip.mutable_tracks()) {
     Reconcile(world, chip, track);
     if (current) RunTimers(world, chip, track);

@@ -18,6 +18,8 @@ struct DriverEvent {
 void ApplyEvent(World& world, state::Chip& chip, const DriverEvent& event);
 // `reading` must not be a failure. `first` says that nothing was known of the chip just before.
 void ApplyReading(World& world, state::Chip& chip, const Reading& reading, bool first);
+// The driver calls such a chip critical, but may list no code that says why.
+bool HasLostHeartbeat(const state::Chip& chip, const Reading& reading);
 // Raises or clears a code on the monitor's own evidence. Polls leave it alone.
 void Infer(World& world, state::Chip& chip, Code code, bool present);
 

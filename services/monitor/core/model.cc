@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "services/monitor/core/adoption.h"
+#include "services/monitor/core/chip_history.h"
 #include "services/monitor/core/resets.h"
 #include "services/monitor/core/view.h"
 #include "services/monitor/driver/abi.h"
@@ -30,16 +31,14 @@ Model::Model(Options options, state::Node saved, Now now)
 }
 
 void Model::OnChipsListed(const std::vector<api::Chip>& chips) {
-  for (const api::Chip& listed : chips) {
-    state::Chip& chip = ChipNumbered(world_, listed.physical_id());
-    chip.set_seen(true);
-    api::Chip& description = *chip.mutable_description();
-    description.set_logic_id(listed.logic_id());
-    description.set_card_id(listed.card_id());
-    description.set_device_id(listed.device_id());
-    world_.sights.try_emplace(listed.physical_id());
-    world_.orders.polls.insert(listed.physical_id());
-  }
+  TakeListing(world_, chips);
+  for (const api::Chip& listed : chips) world_.orders.polls.insert(listed.physical_id());
+}
+
+bool Model::OnDieId(int chip, const std::string& die_id) {
+  const bool changed = Identify(world_, chip, die_id);
+  chips_changed_ |= changed;
+  return changed;
 }
 
 void Model::OnDescribed(const api::Board& board, const api::Chip& description) {
@@ -49,9 +48,18 @@ void Model::OnDescribed(const api::Board& board, const api::Chip& description) {
   const bool knows_less = !board.has_super_pod() && world_.node.board().has_super_pod();
   if (!spokesman_ || knows_more || (id <= spokesman_ && !knows_less)) {
     spokesman_ = id;
+    // Cards of another model may well have fewer chips.
+    const api::Board& before = world_.node.board();
+    if (board.chip_name() != before.chip_name() ||
+        (chips_changed_ && board.board_id() != before.board_id())) {
+      RetireMissingChips(world_);
+    }
     *world_.node.mutable_board() = board;
   }
-  *world_.FindChip(description.physical_id())->mutable_description() = description;
+  api::Chip& known = *world_.FindChip(id)->mutable_description();
+  const std::string die_id = known.die_id();  // only OnDieId changes it
+  known = description;
+  known.set_die_id(die_id);
 }
 
 bool Model::Ignores(Code code) const {
@@ -66,6 +74,7 @@ void Model::OnReading(Now now, int chip, Reading reading) {
   std::erase_if(reading.codes, [&](Code code) { return Ignores(code); });
   if (reading.failure.empty() && !world_.Blind(chip)) {
     state::Chip& state = *world_.FindChip(chip);
+    if (HasLostHeartbeat(state, reading)) reading.codes.push_back(kCardDropped);
     ApplyReading(world_, state, reading, !std::exchange(sight.faults_known, true));
     if (NeedsPortChecks(state, world_.node.board().family()))
       world_.orders.port_checks.insert(chip);
@@ -141,10 +150,21 @@ absl::Status Model::Release(Now now, const api::ReleaseRequest& request) {
   if (scope != api::ReleaseRequest::READMIT_CHIP) chip->clear_network_needs_readmission();
   if (scope != api::ReleaseRequest::EVERYTHING) return absl::OkStatus();
   ReleaseIsolation(world_, *chip);
-  if (!world_.sights.contains(request.chip()) && world_.ResetOf(request.chip()) == nullptr) {
+  if (!world_.sights.contains(request.chip()) && world_.ResetOf(request.chip()) == nullptr &&
+      world_.WhyNoDriver().empty()) {
     // The operator's way to say that a missing chip is gone for good.
     EraseIf(*world_.node.mutable_chips(), [&](const state::Chip& each) { return &each == chip; });
   }
+  return absl::OkStatus();
+}
+
+absl::Status Model::SetPaused(bool paused) {
+  for (const state::Reset& reset : world_.node.resets()) {
+    if (!paused || reset.phase() == state::Reset::SETTLING) continue;
+    return absl::FailedPreconditionError(
+        fmt::format("chip {} is being reset; pause once that has ended", reset.faulty_chip()));
+  }
+  world_.node.set_paused(paused);
   return absl::OkStatus();
 }
 
@@ -169,7 +189,9 @@ Orders Model::Decide(Now now, const api::Holdings* holdings, const api::Cluster*
   world_.holdings = holdings;
   world_.cluster = cluster;
   world_.next_deadline = kNever;
-  if (world_.node.board().family() == api::FAMILY_A5) AdvanceUbPorts(world_);
+  if (world_.node.board().family() == api::FAMILY_A5 && !world_.sights.empty()) {
+    AdvanceUbPorts(world_);
+  }
   for (state::Chip& chip : *world_.node.mutable_chips()) {
     AdvanceFaults(world_, chip);
     UpdateReadmission(chip);
@@ -180,6 +202,10 @@ Orders Model::Decide(Now now, const api::Holdings* holdings, const api::Cluster*
 }
 
 std::string Model::WaitingForChips() const {
+  if (!world_.WhyNoDriver().empty() && world_.node.board().family() != api::FAMILY_UNKNOWN) {
+    return "";  // the saved chips are published, all withheld
+  }
+  if (world_.node.paused()) return "npud resume";
   if (world_.sights.empty()) return "the driver to list a chip";
   for (const auto& [chip, sight] : world_.sights) {
     if (!sight.reading) return "the driver's first answers";

@@ -22,7 +22,12 @@ class Model {
 
   // The driver lists these chips, of which only the IDs are set.
   void OnChipsListed(const std::vector<api::Chip>& chips);
+  // True if another chip was in that place before.
+  bool OnDieId(int chip, const std::string& die_id);
   void OnDescribed(const api::Board& board, const api::Chip& description);
+  // What keeps the chip from being given out, beyond its faults. Empty if nothing does.
+  void OnDoubt(int chip, std::string doubt) { world_.sights.at(chip).doubt = std::move(doubt); }
+  void OnDriverLost(std::string why) { world_.driver_lost = std::move(why); }
 
   // Draw one when a poll begins, and put it in the Reading.
   Ticket DrawTicket() { return ++world_.last_ticket; }
@@ -38,6 +43,7 @@ class Model {
   void AdoptIsolation(Now now, const api::RecordedIsolation& recorded);
   absl::Status Isolate(Now now, const api::IsolateRequest& request);
   absl::Status Release(Now now, const api::ReleaseRequest& request);
+  absl::Status SetPaused(bool paused);
 
   // The state as it was when ticket() was `ticket` has reached the disk. True if a reset was
   // waiting for that.
@@ -73,6 +79,7 @@ class Model {
   std::map<int, HangDetector> hang_detectors_;
   std::map<int, std::vector<int>> processes_;
   std::optional<int> spokesman_;
+  bool chips_changed_ = false;
   std::optional<SwitchFaults> switches_;
 };
 

@@ -1,5 +1,7 @@
 #include "services/monitor/core/reset_group.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "common/availability.h"
@@ -16,23 +18,28 @@ bool AllLooksShow(const World& world, Group group, const auto& holds) {
   });
 }
 
+bool IsDead(const World& world, int chip) {
+  const Reading& reading = *world.ReadingOf(chip);
+  return reading.unwell() &&
+         (reading.dropped ||
+          LevelsOf(world.policy, *world.FindChip(chip)).health >= api::LEVEL_RESTART);
+}
+
 }  // namespace
 
 std::vector<int> ResetGroupOf(const World& world, const state::Chip& chip) {
   const api::Chip& own = chip.description();
-  int highest_logic_id = 0;
-  for (const state::Chip& other : world.node.chips()) {
-    highest_logic_id = std::max(highest_logic_id, other.description().logic_id());
-  }
-  const ResetReach reach = ResetReachOf(world.node.board(), own.product(), highest_logic_id);
+  const ResetReach reach = ResetReachOf(world.node.board(), own.product());
   if (reach.brother_card && !own.has_brother_card_id()) return {};
+  const auto on_card = [](const api::Chip& one, int card) {
+    return card >= 0 && one.card_id() == card;
+  };
   std::vector<int> group;
   for (const state::Chip& each : world.node.chips()) {
     const api::Chip& other = each.description();
-    if (each.seen() &&
-        (other.logic_id() / reach.logic_block == own.logic_id() / reach.logic_block ||
-         (reach.card && other.card_id() == own.card_id()) ||
-         (reach.brother_card && other.card_id() == own.brother_card_id()))) {
+    if (each.seen() && (other.physical_id() / reach.block == own.physical_id() / reach.block ||
+                        (reach.card && on_card(other, own.card_id())) ||
+                        (reach.brother_card && on_card(other, own.brother_card_id())))) {
       group.push_back(other.physical_id());
     }
   }
@@ -72,8 +79,28 @@ bool LookedAtSince(const World& world, Group group, Ticket ticket) {
 }
 
 bool HasNoProcess(const World& world, Group group) {
-  return AllLooksShow(world, group,
-                      [](const Reading& reading) { return reading.close_look->processes == 0U; });
+  return LookedAtSince(world, group, 0) && ProcessObstacle(world, group).empty();
+}
+
+std::string NameProcesses(const World& world, Group group) {
+  for (const int chip : group) {
+    const Reading* reading = world.ReadingOf(chip);
+    if (reading && reading->close_look && reading->close_look->processes > 0U) {
+      return fmt::format("{} has chip {}", reading->close_look->process_names, chip);
+    }
+  }
+  return "";
+}
+
+std::string ProcessObstacle(const World& world, Group group) {
+  if (std::string names = NameProcesses(world, group); !names.empty()) return names;
+  for (const int chip : group) {
+    const Reading* reading = world.ReadingOf(chip);
+    if (reading && reading->close_look && !reading->close_look->processes && !IsDead(world, chip)) {
+      return fmt::format("the driver cannot list the processes of chip {}", chip);
+    }
+  }
+  return "";
 }
 
 bool HasBooted(const World& world, Group group) {

@@ -26,9 +26,15 @@ bool HasOutsideHolder(const World& world, Group group);
 
 // Whether each chip has had a close look that began after `ticket`.
 bool LookedAtSince(const World& world, Group group, Ticket ticket);
-// By the last close looks. A chip that has had none, or whose query failed, is neither.
+// By the last close looks. A chip that has had none, or whose query failed, is neither. But a dead
+// chip cannot list its processes, so there the container runtimes decide alone.
 bool HasNoProcess(const World& world, Group group);
 bool HasBooted(const World& world, Group group);
+
+// Such as "process 1234 (python) has chip 6". Empty if the last close looks showed none.
+std::string NameProcesses(const World& world, Group group);
+// The same, or else the chip whose processes should be known and are not.
+std::string ProcessObstacle(const World& world, Group group);
 
 // Those at a level that a reset can cure.
 std::vector<state::Chip*> CurableChipsOf(World& world, Group group);

@@ -5,14 +5,13 @@
 #include "common/family.h"
 #include "services/monitor/core/faults.h"
 #include "services/monitor/core/job_recovery.h"
+#include "services/monitor/core/reset_budget.h"
 
 namespace npud::monitor {
 namespace {
 
 using state::Reset;
 
-constexpr uint32_t kBudget = 3;
-constexpr Duration kBudgetPeriod = 6h;
 constexpr Duration kClosePollPeriod = 1s;
 constexpr Duration kTimeToRepeatRequest = 30s;
 constexpr Duration kTimeToStopProcesses = 60s;
@@ -20,8 +19,6 @@ constexpr Duration kTimeToVerify = 30s;
 constexpr Duration kTimeForNetwork = 30s;
 constexpr Duration kTimeToAgree = 1min;
 constexpr Duration kPauseWithoutAgreement = 10min;
-
-bool HasBudget(const state::Chip* chip) { return chip->resets_spent() < kBudget; }
 
 // One reset, for one round of decisions.
 class Machine {
@@ -49,9 +46,10 @@ class Machine {
     reset_.set_overdue(false);
     if (status.ok()) {
       Enter(Reset::BOOTING, BootTimeout());
-    } else {
-      FallBack(MessageOf(status));
+      return;
     }
+    if (reset_.means() == Reset::IN_BAND) NoteRefusal(status);
+    FallBack(MessageOf(status));
   }
 
   Duration BootTimeout() const {
@@ -69,9 +67,23 @@ class Machine {
            std::ranges::count(world_.holdings->reset_tokens(), reset_.token()) > 0;
   }
 
+  state::Chip& FaultyChip() { return *world_.FindChip(reset_.faulty_chip()); }
+
+  // The kernel's code for a chip with vNPUs is also that of a passing failure.
+  void NoteRefusal(const absl::Status& status) {
+    const bool sliced = std::ranges::any_of(
+        group_, [&](int chip) { return !world_.FindChip(chip)->description().vnpus().empty(); });
+    if (absl::IsPermissionDenied(status) || absl::IsUnimplemented(status)) {
+      FaultyChip().set_reset_refusal(MessageOf(status));
+    } else if (sliced && absl::IsNotFound(status)) {
+      FaultyChip().set_reset_refusal("it resets no chip that has vNPUs");
+    }
+  }
+
   // Why a reset that has not begun must not.
   std::string Obstacle() {
     if (world_.options.hot_reset == HotReset::kNone) return "hot reset has been turned off";
+    if (std::string why = world_.WhyNoDriver(); !why.empty()) return why;
     if (online()) return ObstacleTo(world_, reset_);
     if (world_.holdings != nullptr &&
         (!HoldingsOf(world_, group_).empty() || HasOutsideHolder(world_, group_))) {
@@ -143,7 +155,11 @@ class Machine {
 
   void AwaitStop() {
     if (!Looked() || !HasNoProcess(world_, group_) || !PluginAgrees()) {
-      if (TimeIsUp()) End(false);
+      if (!TimeIsUp()) return;
+      if (const std::string names = NameProcesses(world_, group_); !names.empty()) {
+        Note(api::Notice::RESET_FAILED).set_error("the job was told to stop, but " + names);
+      }
+      End(false);
     } else if (reset_.recovery().policy() == kRestartJob) {
       Enter(Reset::HEALING, world_.policy.grace.self_healing);
     } else if (Cured()) {
@@ -162,19 +178,15 @@ class Machine {
     }
   }
 
-  // Charges every faulty chip, or a group that stays broken would be reset for each in turn.
   void Begin() {
-    const std::vector<state::Chip*> faulty = CurableChipsOf(world_, group_);
-    const auto payer = std::ranges::find_if(faulty, HasBudget);
-    if (payer == faulty.end()) {
+    const state::Chip* faulty = ChipToReset(world_, group_);
+    if (!faulty) {
       End(false);
       return;
     }
-    reset_.set_faulty_chip(IdOf(**payer));
-    for (state::Chip* chip : faulty) {
-      if (chip->resets_spent() == 0) chip->set_budget_refills_at(world_.In(kBudgetPeriod));
-      chip->set_resets_spent(std::min(chip->resets_spent() + 1, kBudget));
-    }
+    reset_.set_faulty_chip(IdOf(*faulty));
+    FaultyChip().clear_reset_refusal();
+    ChargeForStart(world_, group_);
     Note(api::Notice::RESET_STARTED);
     Arm(Reset::IN_BAND);
   }
@@ -190,13 +202,9 @@ class Machine {
   // The disk may have been slow, so the processes are looked at once more. After a failed in-band
   // reset the chips may be past answering, and only a process that is seen stops the fall-back.
   void Call() {
-    const auto shows_process = [&](int chip) {
-      const Reading* reading = world_.ReadingOf(chip);
-      return reading && reading->close_look && reading->close_look->processes > 0U;
-    };
     const bool first = reset_.means() == Reset::IN_BAND;
-    if (std::ranges::any_of(group_, shows_process)) {
-      Abandon("a process has appeared on the chips");
+    if (const std::string names = NameProcesses(world_, group_); !names.empty()) {
+      Abandon(names);
     } else if (world_.saved_ticket >= reset_.phase_ticket() && PluginAgrees() &&
                (!first || (Looked() && HasNoProcess(world_, group_)))) {
       const int target = CallTargetOf(world_, *world_.FindChip(reset_.faulty_chip()));
@@ -255,18 +263,19 @@ class Machine {
   }
 
   void Verify() {
-    const bool read = std::ranges::all_of(group_, [&](int chip) {
-      return world_.sights.contains(chip) && world_.sights[chip].faults_known;
-    });
+    const bool read = std::ranges::all_of(group_, [&](int id) { return world_.FaultsKnown(id); });
     if (!read && !TimeIsUp()) return;
     std::string error = reset_.error();
     if (error.empty() && !read) error = "the chips do not answer";
     if (error.empty() && !Cured()) error = "the fault remains";
     if (error.empty() && online()) error = ObstacleTo(world_, reset_);
-    Note(error.empty() ? api::Notice::RESET_COMPLETED : api::Notice::RESET_FAILED).set_error(error);
-    if (!error.empty() && reset_.means() == Reset::RESCAN) {
-      world_.FindChip(reset_.faulty_chip())->set_resets_spent(kBudget);  // nothing is left to try
+    if (!error.empty()) {
+      const bool hopeless =
+          reset_.means() == Reset::RESCAN || !FaultyChip().reset_refusal().empty();
+      if (hopeless) SpendAllResets(FaultyChip());
+      ChargeForFailure(world_, reset_);
     }
+    Note(error.empty() ? api::Notice::RESET_COMPLETED : api::Notice::RESET_FAILED).set_error(error);
     if (error.empty() && online()) {
       Enter(Reset::RESTING, std::min(kTimeForNetwork, world_.options.settle_time));
     } else {
@@ -292,7 +301,7 @@ class Machine {
     for (const int chip : group_) {
       notice.add_reset_logic_ids(world_.FindChip(chip)->description().logic_id());
     }
-    notice.set_resets_left(kBudget - world_.FindChip(reset_.faulty_chip())->resets_spent());
+    notice.set_resets_left(ResetsLeft(FaultyChip()));
     notice.set_quiet(!world_.policy.hooks.events);
     return notice;
   }
@@ -311,7 +320,7 @@ bool ReadyToSettle(World& world, const state::Chip& chip, Group group) {
 }
 
 void ConsiderReset(World& world, const state::Chip& chip) {
-  if (!IsRestartLevel(LevelsOf(world.policy, chip).health) || !HasBudget(&chip)) return;
+  if (!IsRestartLevel(LevelsOf(world.policy, chip).health) || ResetsLeft(chip) == 0) return;
   if (!world.Reached(world.resets_paused_until[IdOf(chip)])) return;
   const std::vector<int> group = ResetGroupOf(world, chip);
   const auto out_of_reach = [&](int id) { return world.ResetOf(id) || !world.sights.contains(id); };
@@ -323,7 +332,7 @@ void ConsiderReset(World& world, const state::Chip& chip) {
   Reset& reset = *world.node.add_resets();
   reset.set_token(world.options.make_token());
   reset.mutable_chips()->Add(group.begin(), group.end());
-  reset.set_faulty_chip(IdOf(chip));
+  reset.set_faulty_chip(IdOf(*ChipToReset(world, group)));
   Machine machine(world, reset);
   if (recovery) {
     EraseIf(*world.node.mutable_outcomes(),
@@ -360,12 +369,9 @@ void OrderCloseLooks(World& world) {
 
 void AdvanceResets(World& world) {
   world.closely_watched.clear();
-  for (state::Chip& chip : *world.node.mutable_chips()) {
-    if (chip.resets_spent() > 0 && world.Reached(chip.budget_refills_at()))
-      chip.set_resets_spent(0);
-  }
+  RefillBudgets(world);
   EraseIf(*world.node.mutable_resets(), [&](Reset& reset) { return !Machine(world, reset).Run(); });
-  if (world.options.hot_reset != HotReset::kNone && world.holdings) {
+  if (world.options.hot_reset != HotReset::kNone && world.holdings && world.WhyNoDriver().empty()) {
     for (const state::Chip& chip : world.node.chips()) ConsiderReset(world, chip);
   }
   ForgetToldOutcomes(world);
@@ -394,7 +400,7 @@ api::ResetHelp ResetHelpOf(const World& world, const state::Chip& chip, api::Lev
     return reset->overdue() ? api::RESET_HELP_MANUAL : api::RESET_HELP_NONE;
   }
   const bool beyond_us =
-      level >= api::LEVEL_SEPARATE || (IsRestartLevel(level) && !HasBudget(&chip));
+      level >= api::LEVEL_SEPARATE || (IsRestartLevel(level) && ResetsLeft(chip) == 0);
   return world.options.hot_reset != HotReset::kNone && beyond_us ? api::RESET_HELP_MANUAL
                                                                  : api::RESET_HELP_NONE;
 }

@@ -97,6 +97,11 @@ INSTANTIATE_TEST_SUITE_P(
     Boards, ResetGroups,
     testing::Values(GroupCase{api::FAMILY_310, 0, 8, 4, "", false, {3}, 3},
                     GroupCase{api::FAMILY_310P, 0, 4, 2, "A300I Duo", false, {2, 3}, 2},
+                    GroupCase{api::FAMILY_310P, 0, 4, 2, "Atlas 300I DuoA", false, {2, 3}, 2},
+                    GroupCase{api::FAMILY_910, 0x03, 8, 1, "", false, {3}, 3},
+                    GroupCase{api::FAMILY_910B, 0x10, 8, 1, "", false, {3}, 3},
+                    GroupCase{api::FAMILY_910B, 0x13, 8, 1, "", false, {3}, 3},
+                    GroupCase{api::FAMILY_910B, 0x37, 8, 1, "", false, {3}, 3},
                     GroupCase{api::FAMILY_910B, 0x28, 8, 1, "", false, {3}, 3},
                     GroupCase{api::FAMILY_910B, 0, 8, 1, "", false, {0, 1, 2, 3, 4, 5, 6, 7}, 3},
                     GroupCase{
@@ -178,6 +183,89 @@ TEST_F(Resets, ThreeAreAllowedInSixHoursWhateverRestarts) {
   EXPECT_THAT(Withheld(), IsEmpty());
   Pass(1h);
   EXPECT_EQ(calls_.size(), 4);
+}
+
+TEST_F(Resets, AGroupThatNeverBootsGetsThreeAndAllAreForTheChipThatBeganIt) {
+  Start();
+  RaiseAndSettle(3);
+  for (int id = 0; id < 8; ++id) driver_[id] = {.booting = true};
+  for (size_t made = 1; made <= 3; ++made) {
+    ASSERT_EQ(calls_.size(), made);
+    EXPECT_EQ(LastNotice().chip(), 3);
+    EXPECT_EQ(LastNotice().resets_left(), 3 - made);
+    EndCall();
+    Pass(3min);
+    Restart();
+    Pass(60s);
+  }
+  Pass(5h);
+  EXPECT_EQ(calls_.size(), 3);
+  EXPECT_EQ(chip(0).reset_help(), api::RESET_HELP_MANUAL);
+}
+
+TEST_F(Resets, AChipThatAFailedResetLeftSoundKeepsItsOwnBudget) {
+  Start();
+  Raise(3, kNeedsReset);
+  for (int i = 0; i < 3; ++i) {
+    Pass(60s);
+    EndCall();
+  }
+  Raise(5, kNeedsReset);
+  PollAll();
+  Pass(60s);
+  EXPECT_EQ(calls_.size(), 4);
+  EXPECT_EQ(LastNotice().chip(), 5);
+}
+
+TEST_F(Resets, OneThatTheDriverRefusesIsNotTriedAgain) {
+  Start(api::FAMILY_310B, 2);
+  for (const auto& [id, refusal] :
+       {std::pair(0, absl::PermissionDeniedError("no")), {1, absl::UnimplementedError("no")}}) {
+    RaiseAndSettle(id);
+    EndCall(refusal);
+    Restart();
+    Pass(1h);
+    EXPECT_EQ(calls_.size(), id + 1);
+    EXPECT_EQ(chip(id).reset_help(), api::RESET_HELP_MANUAL);
+  }
+}
+
+TEST_F(Resets, ADeadChipThatCannotListItsProcessesIsReset) {
+  Start();
+  driver_[0].processes = std::nullopt;
+  RaiseAndSettle(0);
+  EXPECT_EQ(calls_.size(), 1);
+}
+
+TEST_F(Resets, AChipThatStillWorksMustListItsProcesses) {
+  Start();
+  driver_[0].processes = std::nullopt;
+  Raise(0, kTwiceIsolates);
+  Pass(1h);
+  EXPECT_THAT(calls_, IsEmpty());
+}
+
+TEST_F(Resets, ARingStaysTheSameWhenLogicIdsCloseUp) {
+  Start(api::FAMILY_910);
+  chips_.erase(chips_.begin() + 1);
+  for (int logic = 0; api::Chip & each : chips_) each.set_logic_id(logic++);
+  Restart();
+  driver_[4].codes = {kNeedsReset};
+  PollAll();
+  EXPECT_THAT(Withheld(), ElementsAre(4, 5, 6, 7));
+}
+
+TEST_F(Resets, APauseEndsOneThatSettlesAndWaitsForOneThatHasBegun) {
+  Start();
+  Raise(0, kNeedsReset);
+  ASSERT_TRUE(model_->SetPaused(true).ok());
+  Pass(1h);
+  EXPECT_THAT(calls_, IsEmpty());
+  ASSERT_TRUE(model_->SetPaused(false).ok());
+  Settle();
+  Pass(60s);
+  ASSERT_EQ(calls_.size(), 1);
+  EXPECT_FALSE(model_->SetPaused(true).ok());
 }
 
 TEST_F(Resets, AMonitorThatRestartsInMidResetWaitsForTheBootAndDoesNotCallAgain) {
@@ -369,6 +457,7 @@ TEST_F(OnlineRecovery, AJobThatDoesNotStopIsGivenUpAndNotTriedAgain) {
   TellJob();
   Pass(1h);
   EXPECT_EQ(Words(), "failed isolate");
+  EXPECT_EQ(LastNotice().error(), "the job was told to stop, but process 7 has chip 4");
   EXPECT_EQ(level(5), api::LEVEL_RESTART);
   EXPECT_THAT(calls_, IsEmpty());
 }

@@ -47,7 +47,10 @@ class TestRig : public testing::Test {
     model_->OnPolicyTexts(now_, files_, config_map_ ? &*config_map_ : nullptr);
     if (recorded_) model_->AdoptIsolation(now_, *recorded_);
     model_->OnChipsListed(chips_);
-    for (const api::Chip& chip : chips_) model_->OnDescribed(board_, chip);
+    for (const api::Chip& chip : chips_) {
+      if (!chip.die_id().empty()) model_->OnDieId(chip.physical_id(), chip.die_id());
+      model_->OnDescribed(board_, chip);
+    }
     Settle();
   }
 
@@ -58,7 +61,7 @@ class TestRig : public testing::Test {
                     .dropped = fake.booting,
                     .health = fake.codes.empty() ? 0U : 2U,
                     .codes = {fake.codes.begin(), fake.codes.end()}};
-    if (model_->WantsCloseLook(id)) reading.close_look = {fake.processes, !fake.booting};
+    if (model_->WantsCloseLook(id)) reading.close_look = {fake.processes, !fake.booting, "process 7"};
     model_->OnReading(now_, id, reading);
   }
 

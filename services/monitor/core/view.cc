@@ -78,11 +78,12 @@ api::Chip ChipView(const World& world, const state::Chip& chip) {
 }  // namespace
 
 std::string WhyUnknown(const World& world, int chip) {
+  if (std::string why = world.WhyNoDriver(); !why.empty()) return why;
   if (!world.sights.contains(chip)) return "the driver does not list it";
   const Reading* reading = world.ReadingOf(chip);
   if (reading && !reading->failure.empty()) return reading->failure;
   if (!reading || !world.sights.at(chip).faults_known) return "its faults have not been read yet";
-  return reading->doubt;
+  return world.sights.at(chip).doubt;
 }
 
 api::Hardware ViewOf(const World& world) {

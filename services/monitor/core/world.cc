@@ -29,6 +29,11 @@ state::Chip* World::FindChip(int physical_id) {
   return found == node.mutable_chips()->end() ? nullptr : &*found;
 }
 
+const state::Chip* World::FindChip(int physical_id) const {
+  const auto found = std::ranges::find(node.chips(), physical_id, IdOf);
+  return found == node.chips().end() ? nullptr : &*found;
+}
+
 const Reading* World::ReadingOf(int chip) const {
   const auto sight = sights.find(chip);
   return sight != sights.end() && sight->second.reading ? &*sight->second.reading : nullptr;
@@ -46,6 +51,8 @@ bool World::Blind(int chip) const {
   return reset != nullptr && reset->phase() >= state::Reset::ARMED &&
          reset->phase() < state::Reset::VERIFYING;
 }
+
+std::string World::WhyNoDriver() const { return node.paused() ? "npud is paused" : driver_lost; }
 
 void World::Record(api::FaultEvent event) {
   Append(*node.mutable_events(), kEventsKept, std::move(event), now);

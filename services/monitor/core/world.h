@@ -37,6 +37,8 @@ struct CloseLook {
   // Absent if the query failed.
   std::optional<size_t> processes;
   bool booted = false;
+  // Such as "process 1234 (python)".
+  std::string process_names;
 };
 
 // One poll of one chip.
@@ -48,8 +50,6 @@ struct Reading {
   bool dropped = false;
   unsigned health = 0;
   std::vector<Code> codes;
-  // What else about the chip could not be read, so that it must not be given out.
-  std::string doubt;
   std::optional<CloseLook> close_look;
 
   bool unwell() const { return failure.empty() && (dropped || health != 0); }
@@ -62,6 +62,10 @@ struct Sight {
   bool faults_known = false;
   // Polls from before the end of a reset say nothing about the chip as it is now.
   Ticket stale_before = 0;
+  // What else about the chip is not known, so that it must not be given out.
+  std::string doubt;
+  // The chip has told its die ID, so its saved history is known to be its own.
+  bool identified = false;
 };
 
 struct ResetCall {
@@ -82,6 +86,8 @@ struct World {
   Policy policy;
   state::Node node;
   std::map<int, Sight> sights;
+  // Why this process can no longer use the driver. Empty while it can.
+  std::string driver_lost;
 
   // Null while their publishers are not connected.
   const api::Holdings* holdings = nullptr;
@@ -104,10 +110,14 @@ struct World {
 
   // Null if there is none.
   state::Chip* FindChip(int physical_id);
+  const state::Chip* FindChip(int physical_id) const;
   const Reading* ReadingOf(int chip) const;
   const state::Reset* ResetOf(int chip) const;
+  bool FaultsKnown(int chip) const { return sights.contains(chip) && sights.at(chip).faults_known; }
   // A reset is under way, during which the driver's word on the chip is worthless.
   bool Blind(int chip) const;
+  // Why no chip can be asked, because of a pause or a lost driver. Empty otherwise.
+  std::string WhyNoDriver() const;
 
   // These number the entry, and keep only the newest.
   void Record(api::FaultEvent event);

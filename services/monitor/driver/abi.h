@@ -39,6 +39,8 @@ inline constexpr uint32_t kResetFinishedEvent = 0x8C2FA009;
 inline constexpr uint16_t kWholeSwitchChip = 0xFFFF;
 
 enum Assertion : uint8_t { kRecovered = 0, kOccurred = 1, kOneOff = 2 };
+// A fault's severity, and a chip's health, which is the worst of those.
+enum Severity : unsigned { kMinor = 1, kCritical = 3 };
 enum ResetChannel : int { kOutOfBand = 0, kInBand = 1 };
 enum BootStatus : int { kNotStarted = 0, kInBios = 1, kReady = 16 };
 enum Utilization : int { kAiCoreUse = 2, kHbmUse = 6 };

@@ -56,14 +56,15 @@ bool Become(const Account& account) {
 }  // namespace
 
 absl::StatusOr<Child> Child::Start(const Program& program, int output) {
-  ASSIGN_OR_RETURN(const Path file, TrustedFile(program.file));
+  const auto owner = program.account ? std::optional(program.account->user) : std::nullopt;
+  ASSIGN_OR_RETURN(const Path file, TrustedFile(program.file, owner));
   std::vector<std::string> arguments = program.arguments;
   arguments.insert(arguments.begin(), file.string());
   std::string libraries;
   for (const Path& folder : program.library_folders) {
     if (TrustedFile(folder).ok()) libraries += (libraries.empty() ? "" : ":") + folder.string();
   }
-  std::vector<std::string> environment = {"PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+  std::vector<std::string> environment = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin",
                                           "LD_LIBRARY_PATH=" + libraries};
   std::vector<char*> argv = Pointers(arguments);
   std::vector<char*> envp = Pointers(environment);

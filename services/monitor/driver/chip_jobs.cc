@@ -1,6 +1,6 @@
 #include "services/monitor/driver/chip_jobs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,13 +14,12 @@ namespace {
 // How long the BMC takes to cut the power, before which a rescan would find the old device.
 constexpr Duration kOutOfBandPause = 3s;
 
-absl::Status ReadFaults(const Dcmi& driver, const api::Chip& chip, Reading& reading) {
-  const absl::StatusOr<unsigned> health = driver.Health(chip);
-  reading.dropped = absl::IsUnavailable(health.status());
-  if (reading.dropped) return absl::OkStatus();
-  ASSIGN_OR_RETURN(reading.health, health);
-  ASSIGN_OR_RETURN(reading.codes, driver.FaultCodes(chip));
-  return absl::OkStatus();
+std::string NameOfProcess(const Host& host, int pid) {
+  // The program chooses its own name.
+  dcmi::Text<16> name{};
+  ReadLine(host.proc / std::to_string(pid) / "comm").copy(name.data(), name.size());
+  const std::string text = TextOf(name);
+  return text.empty() ? fmt::format("process {}", pid) : fmt::format("process {} ({})", pid, text);
 }
 
 std::optional<double> CpuSecondsOf(const Host& host, const std::vector<int>& pids) {
@@ -50,23 +49,28 @@ const api::Vnpu* FindVnpu(const api::Chip& chip, const auto& matches) {
 
 }  // namespace
 
-PollResult PollChip(const Dcmi& driver, const Host& host, Identity identity, PollPlan plan) {
-  PollResult result{.identity = std::move(identity)};
-  Reading& reading = result.reading;
-  const api::Chip& chip = result.identity.chip;
-  reading.failure = MessageOf(ReadFaults(driver, chip, reading));
-  if (plan.close_look) {
-    reading.close_look = {.booted = driver.HasBooted(chip)};
-    if (const auto pids = driver.Processes(chip); pids.ok())
-      reading.close_look->processes = pids->size();
+absl::StatusOr<Reading> ReadFaults(const Dcmi& driver, const api::Chip& chip) {
+  const absl::StatusOr<unsigned> health = driver.Health(chip);
+  if (absl::IsUnavailable(health.status())) return Reading{.dropped = true};
+  Reading reading;
+  ASSIGN_OR_RETURN(reading.health, health);
+  ASSIGN_OR_RETURN(reading.codes, driver.FaultCodes(chip));
+  // The health is what judges an unlisted code, so it must not be older than the list.
+  if (reading.health != 0 || !reading.codes.empty()) {
+    ASSIGN_OR_RETURN(reading.health, driver.Health(chip));
   }
-  absl::Status status;
-  if (plan.read_identity) status = ReadIdentity(driver, host, result.identity);
-  result.identified = plan.read_identity && status.ok();
-  if (result.identity.board.family() != api::FAMILY_UNKNOWN)
-    status = ReadVnpus(driver, result.identity);
-  reading.doubt = MessageOf(status);
-  return result;
+  return reading;
+}
+
+CloseLook LookClosely(const Dcmi& driver, const Host& host, const api::Chip& chip) {
+  CloseLook look{.booted = driver.HasBooted(chip)};
+  const absl::StatusOr<std::vector<int>> pids = driver.Processes(chip);
+  if (absl::IsUnimplemented(pids.status())) look.processes = 0;
+  if (!pids.ok()) return look;
+  look.processes = pids->size();
+  if (!pids->empty()) look.process_names = NameOfProcess(host, pids->front());
+  if (pids->size() > 1) look.process_names += fmt::format(", with {} more,", pids->size() - 1);
+  return look;
 }
 
 Activity SampleActivity(const Dcmi& driver, const Host& host, const api::Chip& chip) {
@@ -78,32 +82,32 @@ Activity SampleActivity(const Dcmi& driver, const Host& host, const api::Chip& c
   return sample;
 }
 
-absl::StatusOr<api::Vnpu> CreateVnpu(const Dcmi& driver, const api::CreateVnpuRequest& request,
-                                     Identity& identity) {
+absl::StatusOr<api::Vnpu> CreateVnpu(const Dcmi& driver, const Host& host,
+                                     const api::CreateVnpuRequest& request, Identity& identity) {
   if (!FindVnpuTemplate(identity.board.family(), request.template_name())) {
     return absl::InvalidArgumentError(
         fmt::format("this chip has no vNPU template \"{:.40}\"", request.template_name()));
   }
-  RETURN_IF_ERROR(ReadVnpus(driver, identity));
+  RETURN_IF_ERROR(ReadVnpus(driver, host, identity));
   const api::Vnpu* vnpu = FindVnpu(identity.chip, [&](const api::Vnpu& each) {
     return each.template_name() == request.template_name() &&
            std::ranges::count(request.known_ids(), each.id()) == 0;
   });
   if (vnpu) return *vnpu;
   ASSIGN_OR_RETURN(const uint32_t id, driver.CreateVnpu(identity.chip, request.template_name()));
-  RETURN_IF_ERROR(ReadVnpus(driver, identity));
+  RETURN_IF_ERROR(ReadVnpus(driver, host, identity));
   vnpu = FindVnpu(identity.chip, [id](const api::Vnpu& each) { return each.id() == id; });
   if (vnpu) return *vnpu;
   return absl::InternalError(fmt::format("the driver does not list the new vNPU {}", id));
 }
 
-absl::Status DestroyVnpu(const Dcmi& driver, uint32_t id, Identity& identity) {
-  RETURN_IF_ERROR(ReadVnpus(driver, identity));
+absl::Status DestroyVnpu(const Dcmi& driver, const Host& host, uint32_t id, Identity& identity) {
+  RETURN_IF_ERROR(ReadVnpus(driver, host, identity));
   if (std::ranges::count(identity.chip.vnpus(), id, &api::Vnpu::id) == 0) {
     return absl::OkStatus();
   }
   RETURN_IF_ERROR(driver.DestroyVnpu(identity.chip, id));
-  return ReadVnpus(driver, identity);
+  return ReadVnpus(driver, host, identity);
 }
 
 absl::Status ResetChip(const Dcmi& driver, const api::Chip& chip, state::Reset::Means means) {

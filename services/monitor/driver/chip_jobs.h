@@ -1,4 +1,4 @@
-// The jobs that run on a chip's own thread, each a few blocking driver calls.
+// Jobs for the CallQueue, each a few blocking calls about one chip.
 #pragma once
 
 #include "services/monitor/core/hang_detector.h"
@@ -7,27 +7,17 @@
 
 namespace npud::monitor {
 
-struct PollPlan {
-  bool read_identity = false;
-  bool close_look = false;
-};
+absl::StatusOr<Reading> ReadFaults(const Dcmi& driver, const api::Chip& chip);
 
-struct PollResult {
-  Reading reading;
-  Identity identity;
-  // The plan asked for the identity, and it was read.
-  bool identified = false;
-};
-
-PollResult PollChip(const Dcmi& driver, const Host& host, Identity identity, PollPlan plan);
+CloseLook LookClosely(const Dcmi& driver, const Host& host, const api::Chip& chip);
 
 // All but the traffic, which takes hccn_tool.
 Activity SampleActivity(const Dcmi& driver, const Host& host, const api::Chip& chip);
 
 // Both leave the chip's vNPUs, as they are afterwards, in `identity`.
-absl::StatusOr<api::Vnpu> CreateVnpu(const Dcmi& driver, const api::CreateVnpuRequest& request,
-                                     Identity& identity);
-absl::Status DestroyVnpu(const Dcmi& driver, uint32_t id, Identity& identity);
+absl::StatusOr<api::Vnpu> CreateVnpu(const Dcmi& driver, const Host& host,
+                                     const api::CreateVnpuRequest& request, Identity& identity);
+absl::Status DestroyVnpu(const Dcmi& driver, const Host& host, uint32_t id, Identity& identity);
 
 absl::Status ResetChip(const Dcmi& driver, const api::Chip& chip, state::Reset::Means means);
 

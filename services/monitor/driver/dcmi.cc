@@ -5,18 +5,37 @@
 
 #include <algorithm>
 
-// A call as it is named in abi.h; the same with the chip's address first, in either version.
-#define CALL(name, ...) \
-  CallDriver(#name, NPUD_DRIVER_SYMBOL(library_, name) __VA_OPT__(, ) __VA_ARGS__)
+// A call as it is named in abi.h, which is slow after the given time.
+#define CALL_WITHIN(slow_after, name, ...) \
+  CallDriver(slow_after, #name, NPUD_DRIVER_SYMBOL(library_, name) __VA_OPT__(, ) __VA_ARGS__)
+// A read; the same with the chip's address first, in either version.
+#define CALL(...) CALL_WITHIN(kSlowRead, __VA_ARGS__)
 #define CALL_V1(name, ...) CALL(name, chip.card_id(), chip.device_id() __VA_OPT__(, ) __VA_ARGS__)
 #define CALL_V2(name, ...) CALL(name, chip.logic_id(), __VA_ARGS__)
 #define CALL_EITHER(v1, v2, ...) (v2_ ? CALL_V2(v2, __VA_ARGS__) : CALL_V1(v1, __VA_ARGS__))
+#define CHANGE_V1(slow_after, name, ...) \
+  CALL_WITHIN(slow_after, name, chip.card_id(), chip.device_id() __VA_OPT__(, ) __VA_ARGS__)
 
 namespace npud::monitor {
 namespace {
 
 constexpr int kMostDevicesInCard = 4;
 constexpr unsigned kHighestId = 255;
+
+struct Failure {
+  int result;
+  absl::StatusCode code;
+  const char* meaning;
+};
+
+constexpr auto kFailures = std::to_array<Failure>({
+    {dcmi::kNotPermitted, absl::StatusCode::kPermissionDenied, "not permitted"},
+    {dcmi::kNoSuchDevice, absl::StatusCode::kNotFound, "no such device"},
+    {dcmi::kNotReady, absl::StatusCode::kUnavailable, "not ready"},
+    {dcmi::kOccupied, absl::StatusCode::kResourceExhausted, "occupied"},
+    {dcmi::kNotConfigured, absl::StatusCode::kNotFound, "not configured"},
+    {dcmi::kNotSupported, absl::StatusCode::kUnimplemented, "not supported"},
+});
 
 // The first `count` items, however wrong the driver's count is.
 template <typename T, size_t size>
@@ -37,18 +56,18 @@ api::Chip ChipWith(unsigned physical_id, int logic_id, int card, int device) {
 
 absl::Status DriverStatus(std::string_view call, int result) {
   if (result == dcmi::kOk) return absl::OkStatus();
-  absl::StatusCode code = absl::StatusCode::kInternal;
-  if (result == dcmi::kNotSupported) code = absl::StatusCode::kUnimplemented;
-  if (result == dcmi::kNotReady) code = absl::StatusCode::kUnavailable;
-  if (result == dcmi::kNotConfigured) code = absl::StatusCode::kNotFound;
-  if (result == dcmi::kOccupied) code = absl::StatusCode::kResourceExhausted;
-  return {code, fmt::format("the driver's {} returned {}", call, result)};
+  const std::string text = fmt::format("the driver's {} returned {}", call, result);
+  const auto* known = std::ranges::find(kFailures, result, &Failure::result);
+  if (known == kFailures.end()) return absl::InternalError(text);
+  return {known->code, fmt::format("{} ({})", text, known->meaning)};
 }
 
 absl::StatusOr<Dcmi> Dcmi::Initialise(const Library& library) {
-  const absl::Status first = CallDriver("dcmi_init", NPUD_DRIVER_SYMBOL(library, dcmi_init));
+  const absl::Status first =
+      CallDriver(kSlowChange, "dcmi_init", NPUD_DRIVER_SYMBOL(library, dcmi_init));
   if (first.ok()) return Dcmi(library, false);
-  const absl::Status second = CallDriver("dcmiv2_init", NPUD_DRIVER_SYMBOL(library, dcmiv2_init));
+  const absl::Status second =
+      CallDriver(kSlowChange, "dcmiv2_init", NPUD_DRIVER_SYMBOL(library, dcmiv2_init));
   if (second.ok()) return Dcmi(library, true);
   return absl::IsUnimplemented(first) ? second : first;
 }
@@ -69,7 +88,9 @@ absl::StatusOr<Dcmi::Listing> Dcmi::ListCards() const {
     for (int device = 0; device < std::min(devices, kMostDevicesInCard); ++device) {
       int logic = 0;
       unsigned physical = 0;
+      // An A3 die that was down at init is left with the logic ID of another.
       if (CALL(dcmi_get_device_logic_id, &logic, card, device).ok() &&
+          std::ranges::count(listing.chips, logic, &api::Chip::logic_id) == 0 &&
           CALL(dcmi_get_device_phyid_from_logicid, logic, &physical).ok() &&
           physical <= kHighestId) {
         listing.chips.push_back(ChipWith(physical, logic, card, device));
@@ -114,7 +135,7 @@ absl::Status Dcmi::Subscribe(dcmi::EventCallback callback) const {
 }
 
 absl::Status Dcmi::SetDiePolicy(bool independent) const {
-  return CALL(dcmi_set_multi_die_policy, independent ? 1 : 0);
+  return CALL_WITHIN(kSlowChange, dcmi_set_multi_die_policy, independent ? 1 : 0);
 }
 
 absl::StatusOr<dcmi::ChipInfo> Dcmi::ChipInfo(Chip chip) const {
@@ -172,18 +193,16 @@ absl::StatusOr<uint64_t> Dcmi::HbmMegabytes(Chip chip) const {
 
 absl::StatusOr<std::string> Dcmi::Ip(Chip chip) const {
   if (v2_) return "";
-  absl::Status failure;
   for (const auto& [type, family] : {std::pair{dcmi::kIpv4, AF_INET}, {dcmi::kIpv6, AF_INET6}}) {
     dcmi::IpAddress address{.type = type};
     dcmi::IpAddress mask{.type = type};
     const absl::Status status = CALL_V1(dcmi_get_device_ip, dcmi::kRocePort, 0, &address, &mask);
-    if (!absl::IsNotFound(status)) failure.Update(status);
-    if (!status.ok()) continue;
+    if (absl::IsNotFound(status) || (type == dcmi::kIpv6 && !status.ok())) continue;
+    RETURN_IF_ERROR(status);
     dcmi::Text<INET6_ADDRSTRLEN> text{};
     inet_ntop(family, address.bytes.data(), text.data(), text.size());
     return TextOf(text).starts_with("fe80") ? "" : TextOf(text);  // link-local: of no use to a peer
   }
-  if (!failure.ok()) return failure;
   return "";
 }
 
@@ -191,7 +210,10 @@ absl::StatusOr<std::string> Dcmi::DieId(Chip chip) const {
   dcmi::DieId id{};
   RETURN_IF_ERROR(CALL_EITHER(dcmi_get_device_die_v2, dcmiv2_get_device_die_id,
                               v2_ ? dcmi::kDdie : dcmi::kVdie, &id));
-  return fmt::format("{:08X}", fmt::join(id, "-"));
+  const auto all_are = [&](uint32_t word) {
+    return std::ranges::count(id, word) == std::ssize(id);
+  };
+  return all_are(0) || all_are(dcmi::kNone) ? "" : fmt::format("{:08X}", fmt::join(id, "-"));
 }
 
 absl::StatusOr<std::string> Dcmi::PciAddress(Chip chip) const {
@@ -232,8 +254,12 @@ absl::StatusOr<std::vector<std::vector<dcmi::Eid>>> Dcmi::Eids(Chip chip) const 
 
 absl::StatusOr<unsigned> Dcmi::Health(Chip chip) const {
   unsigned health = 0;
-  RETURN_IF_ERROR(CALL_EITHER(dcmi_get_device_health, dcmiv2_get_device_health, &health));
-  if (health == dcmi::kNone) return absl::InternalError("the driver says that the chip is absent");
+  const absl::Status status = CALL_EITHER(dcmi_get_device_health, dcmiv2_get_device_health, &health);
+  // Version 2 goes on to ask the chip itself, and fails with the host's answer already written.
+  if (health == dcmi::kNone || (health == dcmi::kCritical && !status.ok())) {
+    return absl::UnavailableError("the chip is gone");
+  }
+  RETURN_IF_ERROR(status);
   return health;
 }
 
@@ -287,26 +313,28 @@ absl::StatusOr<uint32_t> Dcmi::CreateVnpu(Chip chip, const std::string& template
   dcmi::VnpuRequest request{.id = dcmi::kNone, .group = dcmi::kNone};
   template_name.copy(request.template_name.data(), request.template_name.size() - 1);
   dcmi::VnpuCreated created{};
-  RETURN_IF_ERROR(CALL_V1(dcmi_create_vdevice, &request, &created));
+  RETURN_IF_ERROR(CHANGE_V1(kSlowChange, dcmi_create_vdevice, &request, &created));
   return created.id;
 }
 
 absl::Status Dcmi::DestroyVnpu(Chip chip, uint32_t id) const {
-  return CALL_V1(dcmi_set_destroy_vdevice, id);
+  return CHANGE_V1(kSlowChange, dcmi_set_destroy_vdevice, id);
 }
 
 absl::Status Dcmi::Reset(Chip chip, dcmi::ResetChannel channel) const {
-  return CALL_EITHER(dcmi_set_device_reset, dcmiv2_reset_device, channel);
+  const Duration slow_after = channel == dcmi::kInBand ? kSlowReset : kSlowOutOfBandReset;
+  return v2_ ? CALL_WITHIN(slow_after, dcmiv2_reset_device, chip.logic_id(), channel)
+             : CHANGE_V1(slow_after, dcmi_set_device_reset, channel);
 }
 
 absl::Status Dcmi::PrepareOutOfBand(Chip chip) const {
   int state = 0;
-  RETURN_IF_ERROR(CALL_V1(dcmi_get_device_outband_channel_state, &state));
+  RETURN_IF_ERROR(CHANGE_V1(kSlowReset, dcmi_get_device_outband_channel_state, &state));
   if (state != 1) return absl::FailedPreconditionError("the out-of-band channel cannot be used");
-  return CALL_V1(dcmi_pre_reset_soc);
+  return CHANGE_V1(kSlowReset, dcmi_pre_reset_soc);
 }
 
-absl::Status Dcmi::Rescan(Chip chip) const { return CALL_V1(dcmi_rescan_soc); }
+absl::Status Dcmi::Rescan(Chip chip) const { return CHANGE_V1(kSlowReset, dcmi_rescan_soc); }
 
 bool Dcmi::HasBooted(Chip chip) const {
   dcmi::BootStatus status = dcmi::kInBios;

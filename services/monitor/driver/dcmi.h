@@ -1,7 +1,8 @@
 // libdcmi.so with C++ types, whichever version of its interface the node has.
 //
-// Any call may block for ever, so none is made on the loop. "Not supported" is kUnimplemented, and
-// "not ready" is kUnavailable. A Dcmi is a cheap handle that any thread may copy and use.
+// Any call may block for ever, and no two may run together, so each is made in a job of the
+// CallQueue. "Not supported" is kUnimplemented, "not permitted" kPermissionDenied, and "not ready"
+// kUnavailable. A Dcmi is a cheap handle that jobs copy.
 #pragma once
 
 #include <string>
@@ -9,6 +10,7 @@
 
 #include "protos/hardware.pb.h"
 #include "services/monitor/driver/abi.h"
+#include "services/monitor/driver/call_queue.h"
 #include "services/monitor/driver/library.h"
 
 namespace npud::monitor {
@@ -16,9 +18,11 @@ namespace npud::monitor {
 absl::Status DriverStatus(std::string_view call, int result);
 
 template <typename... Parameters>
-absl::Status CallDriver(std::string_view name, int (*function)(Parameters...),
+absl::Status CallDriver(Duration slow_after, std::string_view name, int (*function)(Parameters...),
                         std::type_identity_t<Parameters>... arguments) {
-  return DriverStatus(name, function ? function(arguments...) : dcmi::kNotSupported);
+  if (!function) return DriverStatus(name, dcmi::kNotSupported);
+  CallQueue::BeforeCall(slow_after);
+  return DriverStatus(name, function(arguments...));
 }
 
 class Dcmi {
@@ -44,10 +48,13 @@ class Dcmi {
   // The N of its /dev/davinciN.
   int NodeNumberOf(Chip chip) const { return v2_ ? chip.logic_id() : chip.physical_id(); }
 
+  bool is_v2() const { return v2_; }
+
   // The chips as they were at Initialise.
   absl::StatusOr<Listing> List() const;
   absl::StatusOr<std::string> Version() const;
-  // Once for each process, and for good. `callback` runs on a thread of the library's.
+  // Once for each process, and for good. `callback` runs on a thread of the library's. Version 2
+  // first sends a message to the first chip.
   absl::Status Subscribe(dcmi::EventCallback callback) const;
   absl::Status SetDiePolicy(bool independent) const;
 
@@ -59,6 +66,7 @@ class Dcmi {
   absl::StatusOr<uint64_t> HbmMegabytes(Chip chip) const;
   // Empty if none is set.
   absl::StatusOr<std::string> Ip(Chip chip) const;
+  // Empty if the chip has none.
   absl::StatusOr<std::string> DieId(Chip chip) const;
   absl::StatusOr<std::string> PciAddress(Chip chip) const;
   absl::StatusOr<std::string> Cpus(Chip chip) const;
@@ -66,6 +74,7 @@ class Dcmi {
   // The EIDs of each URMA device.
   absl::StatusOr<std::vector<std::vector<dcmi::Eid>>> Eids(Chip chip) const;
 
+  // kUnavailable for a chip that has left the bus or is booting; the driver answers alike.
   absl::StatusOr<unsigned> Health(Chip chip) const;
   absl::StatusOr<std::vector<uint64_t>> FaultCodes(Chip chip) const;
   // Sorted.

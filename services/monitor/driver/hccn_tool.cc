@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/family.h"
+#include "services/monitor/driver/call_queue.h"
 #include "services/monitor/driver/child.h"
 #include "services/monitor/driver/hccn_output.h"
 
@@ -17,6 +18,7 @@ std::string SelectorOf(const Port& port) {
 }
 
 absl::StatusOr<std::string> Run(const Host& host, const std::string& arguments) {
+  CallQueue::BeforeCall(kSlowProgram);
   return RunProgram(
       {host.driver / "tools/hccn_tool", SplitList(arguments, ' '), host.library_folders},
       host.call_timeout);

@@ -11,11 +11,21 @@ struct Identity {
   api::Chip chip;
 };
 
-// Updates `identity`, whose chip must have its IDs. A detail that cannot be read keeps its value.
-// Fails if the chip cannot be told from those of other families or products.
-absl::Status ReadIdentity(const Dcmi& driver, const Host& host, Identity& identity);
+// Each of these updates `identity`, whose chip must have its IDs. A detail that cannot be read
+// keeps its value. A failure means that the chip must not be given out.
+using IdentityStep = absl::Status (*)(const Dcmi& driver, const Host& host, Identity& identity);
 
-// Updates the chip's vNPUs. Fails if it may have some that could not be read.
-absl::Status ReadVnpus(const Dcmi& driver, Identity& identity);
+// What the host knows without asking the chip: its model and its place.
+absl::Status ReadModel(const Dcmi& driver, const Host& host, Identity& identity);
+// Leaves the die ID empty if the chip does not tell it.
+absl::Status ReadDieId(const Dcmi& driver, const Host& host, Identity& identity);
+// Fails if the chip may have vNPUs that could not be read.
+absl::Status ReadVnpus(const Dcmi& driver, const Host& host, Identity& identity);
+
+// The rest, after ReadModel. Each is a message to the chip, which a dead one answers slowly.
+std::span<const IdentityStep> DetailSteps();
+
+// ReadModel and all the details.
+absl::Status ReadIdentity(const Dcmi& driver, const Host& host, Identity& identity);
 
 }  // namespace npud::monitor
