@@ -57,6 +57,13 @@ bool IsAtlas300IA2(const Node& node) {
   return node.family == Family::k910B && IsOneOf(node.board, {0x28, 0x29});
 }
 
+bool IsKunpengA3(const Node& node) { return node.family == Family::kA3 && node.mainboard != 0x15; }
+
+bool HasOutOfBandChannel(const Node& node) {
+  if (node.family == Family::kA5) return HasUnifiedBus(node);
+  return IsCardBoard(node) || IsKunpengA3(node);
+}
+
 int CheckTemplate(const Node& node, std::string_view name) {
   bool known = false;
   switch (node.family) {

@@ -16,6 +16,9 @@ bool IsDuo(const Chip& chip);
 bool HasUnifiedBus(const Node& node);
 // A 910B card that has no network port.
 bool IsAtlas300IA2(const Node& node);
+bool IsKunpengA3(const Node& node);
+// Whether a BMC can reset the chips.
+bool HasOutOfBandChannel(const Node& node);
 
 // Whether the library would make a vNPU from this template, as a DCMI code.
 int CheckTemplate(const Node& node, std::string_view name);

@@ -13,13 +13,6 @@ using dcmi::kNotPermitted;
 using dcmi::kNotSupported;
 using dcmi::kOk;
 
-bool IsKunpengA3(const Node& node) { return node.family == Family::kA3 && node.mainboard != 0x15; }
-
-bool HasOutOfBandChannel(const Node& node) {
-  if (node.family == Family::kA5) return HasUnifiedBus(node);
-  return IsCardBoard(node) || IsKunpengA3(node);
-}
-
 int MayReset(const Node& node, const Session& session, dcmi::ResetChannel channel) {
   if (session.unprivileged) return kNotPermitted;
   if (!session.in_container) return kOk;

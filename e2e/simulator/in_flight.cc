@@ -25,8 +25,8 @@ void RecordBreach(Node& node, std::string_view sentence) {
   node.breaches.Add(text);
 }
 
-InFlight::InFlight(SharedNode& shared, std::string_view name, int chip)
-    : shared_(shared), name_(name), chip_(chip) {
+InFlight::InFlight(SharedNode& shared, std::string_view name, int chip, bool overdue)
+    : shared_(shared), name_(name), chip_(chip), overdue_(overdue) {
   shared_.With([&](Node& node) {
     for (const InFlight* other = newest; other; other = other->next_) {
       const std::string_view offence = Offence(node, *other);
@@ -59,6 +59,7 @@ std::string_view InFlight::Offence(Node& node, const InFlight& other) {
     }
     if (chip_ == other.chip_) return "the chip has not answered yet";
   }
+  if (overdue_ || other.overdue_) return "";
   return began_ - other.began_ < kOverdue ? "DCMI takes one call at a time" : "";
 }
 

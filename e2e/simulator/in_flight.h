@@ -21,7 +21,8 @@ void RecordBreach(Node& node, std::string_view sentence);
 class InFlight {
  public:
   // `name` is as for SufferTroubles, and must outlive this. `chip` is a physical ID or kEveryChip.
-  InFlight(SharedNode& shared, std::string_view name, int chip);
+  // `overdue` is for a step that the lower half sees only seconds after its DCMI call began.
+  InFlight(SharedNode& shared, std::string_view name, int chip, bool overdue = false);
   InFlight(const InFlight&) = delete;
   InFlight& operator=(const InFlight&) = delete;
   ~InFlight();
@@ -38,6 +39,7 @@ class InFlight {
   SharedNode& shared_;
   std::string_view name_;
   int chip_;
+  bool overdue_;
   bool beside_query_ = false;
   InFlight* next_ = nullptr;
 };

@@ -13,10 +13,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Makes the folder of a PCI device under the root complex of its NUMA node.
+// Makes the folder of a PCI device behind its bus's bridge, in its NUMA node's root complex.
 fs::path PciFolder(const fs::path& sys, PciAddress address, int numa_node) {
-  const fs::path folder = sys / fmt::format("devices/pci0000:{:02x}/0000:{:02x}:{:02x}.0",
-                                            std::max(numa_node, 0), address.bus, address.device);
+  const fs::path folder =
+      sys / fmt::format("devices/pci0000:{0:02x}/0000:{0:02x}:{1:02x}.{2}/0000:{3:02x}:{4:02x}.0",
+                        std::max(numa_node, 0), address.bus / 8, address.bus % 8, address.bus,
+                        address.device);
   WriteFile(folder / "numa_node", fmt::format("{}\n", numa_node));
   return folder;
 }
@@ -25,9 +27,9 @@ void InstallSysfs(const fs::path& sys, const Node& node, const YAML::Node& dpus)
   for (const Chip& chip : node.chips) {
     const fs::path folder = PciFolder(sys, PciAddressOf(node, chip), chip.numa_node);
     Link(sys / "bus/pci/devices" / folder.filename(), folder);
-    if (chip.numa_node < 0) continue;
-    WriteFile(sys / fmt::format("devices/system/node/node{}/cpulist", chip.numa_node),
-              CpusOf(chip.numa_node) + "\n");
+    const int numa_node = std::max(chip.numa_node, 0);
+    WriteFile(sys / fmt::format("devices/system/node/node{}/cpulist", numa_node),
+              CpusOf(numa_node) + "\n");
   }
   for (unsigned bus = 0x10; const YAML::Node& dpu : dpus) {
     const fs::path folder = PciFolder(sys, {bus++}, dpu["numa"].as<int>());

@@ -1,15 +1,17 @@
-// Symbols of libdcmi.so that npud never calls, but upstream's plugin does when it runs on the
-// simulator for a migration or a comparison.
+#include "e2e/simulator/peer_exports.h"
+
 #include "e2e/simulator/board.h"
 #include "e2e/simulator/dcmi_calls.h"
 
-namespace npud::sim {
+namespace npud::dcmi {
 namespace {
+
+using namespace sim;
 
 int GetType(Address address, int* type) {
   return OnChip(address, "get_device_type", [&](Call&, Chip&) {
     *type = 0;  // an NPU, not an MCU or a CPU
-    return dcmi::kOk;
+    return kOk;
   });
 }
 
@@ -21,10 +23,10 @@ int dcmi_get_card_id_device_id_from_logicid(int* card, int* device, unsigned log
   return OnNode(Api::kV1, "get_card_id_device_id_from_logicid", [&](const Call& call) {
     const auto& listed = call.session.listed;
     const Seen* seen = std::ranges::find(listed, static_cast<int>(logic_id), &Seen::logic_id);
-    if (seen == listed.end()) return dcmi::kNoSuchDevice;
+    if (seen == listed.end()) return kNoSuchDevice;
     *card = seen->card;
     *device = seen->device;
-    return dcmi::kOk;
+    return kOk;
   });
 }
 
@@ -46,14 +48,13 @@ int dcmi_get_device_network_health(int card, int device, int* health) {
   const auto get = [&](Call& call, const Chip& chip) {
     if (const int failure = call.AskChip(chip)) return failure;
     *health = chip.link_down ? 1 : 0;
-    return dcmi::kOk;
+    return kOk;
   };
-  return OnChip(Address::V1(card, device), "get_device_network_health", get,
-                [](const Node& node, const Session&) {
-                  return IsAtlas300IA2(node) ? dcmi::kNotSupported : dcmi::kOk;
-                });
+  return OnChip(
+      Address::V1(card, device), "get_device_network_health", get,
+      [](const Node& node, const Session&) { return IsAtlas300IA2(node) ? kNotSupported : kOk; });
 }
 
 }  // extern "C"
 
-}  // namespace npud::sim
+}  // namespace npud::dcmi
