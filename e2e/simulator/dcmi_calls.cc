@@ -18,7 +18,7 @@ using dcmi::kOk;
 constexpr unsigned kCriticalHealth = 3;
 
 Gate OnlyIf(bool (*supported)(const Node&)) {
-  return [=](const Node& node, const Session&) { return supported(node) ? kOk : kNotSupported; };
+  return {[=](const Call& call) { return supported(call.node) ? kOk : kNotSupported; }};
 }
 
 int CopyText(std::string_view text, char* buffer, size_t size) {
@@ -30,6 +30,14 @@ int CopyText(std::string_view text, char* buffer, size_t size) {
 // An A5 adds what its MCU knows to its health and its codes.
 int AskA5Mcu(Call& call, const Chip& chip) {
   return call.node.family == Family::kA5 ? call.AskMcu(chip) : kOk;
+}
+
+// The way to it leads through the card's first chip.
+int AskCardMcu(Call& call, const Chip& chip) {
+  if (call.AskKernel(chip) != kOk || chip.booting) return call.AskChip(chip);
+  const Seen* first = call.session.listed.Find(
+      [&](const Seen& seen) { return ChipOf(call.node, seen.physical_id).card == chip.card; });
+  return call.AskMcu(ChipOf(call.node, first->physical_id));
 }
 
 int GetSuperPod(const Call& call, const Chip& chip, void* buffer, unsigned size) {
@@ -53,11 +61,12 @@ int GetVersion(Api api, char* text, unsigned size) {
 }
 
 int Subscribe(Api api, dcmi::EventCallback callback) {
-  const int result = OnNode(api, "subscribe_fault_event", [&](Call& call) {
+  const int result = OnNode("subscribe_fault_event", [&](Call& call) {
     Session& session = call.session;
+    if (api == Api::kV2 && !call.Speaks(api)) return kNotSupported;
     if (session.in_container && session.unprivileged) return dcmi::kNotPermitted;
     if (!callback) return kBadParameter;
-    if (call.node.family == Family::k310) return kNotSupported;
+    if (call.node.family == Family::k310 || !call.Speaks(api)) return kNotSupported;
     if (api == Api::kV2 && !session.listed.empty()) {
       const Seen& first = *std::ranges::min_element(session.listed, {}, &Seen::logic_id);
       if (const int failure = call.AskChip(ChipOf(call.node, first.physical_id))) return failure;
@@ -105,7 +114,8 @@ int GetChipInfo(Address address, dcmi::ChipInfoV2* info) {
 
 int GetBoardInfo(Address address, dcmi::BoardInfo* info) {
   return OnChip(address, "get_device_board_info", [&](Call& call, const Chip& chip) {
-    if (const int failure = call.AskChip(chip)) return failure;
+    const bool host_has_copy = call.AskKernel(chip) == kOk && !chip.booting;
+    if (const int failure = host_has_copy ? kOk : call.AskChip(chip)) return failure;
     const int slot = call.node.family == Family::kA5 ? chip.physical_id : chip.card;
     *info = {.board_id = chip.board, .slot_id = static_cast<uint32_t>(slot)};
     return kOk;
@@ -114,7 +124,7 @@ int GetBoardInfo(Address address, dcmi::BoardInfo* info) {
 
 int GetMainboard(Address address, unsigned* id) {
   const auto get = [&](const Call& call, const Chip& chip) {
-    if (const int failure = call.AskKernel(chip)) return failure;
+    if (const int failure = call.AskKernel(chip, kOk)) return failure;
     *id = call.node.mainboard;
     return kOk;
   };
@@ -129,23 +139,26 @@ int GetProduct(Address address, char* text, int size) {
     if (node.family >= Family::k910) return kNotSupported;
     if (node.family == Family::k310B && !IsSocBoard(node)) return dcmi::kInternal;
     const bool from_mcu = node.family == Family::k310P && IsCardBoard(node);
-    if (from_mcu && (call.AskChip(chip) != kOk || call.AskMcu(chip) != kOk)) return dcmi::kInternal;
+    if (from_mcu && AskCardMcu(call, chip) != kOk) return dcmi::kInternal;
     return CopyText(View(chip.product), text, size);
   });
 }
 
 int GetInfo(Address address, dcmi::InfoTopic topic, dcmi::InfoItem item, void* buffer,
             const unsigned* size) {
-  return OnChip(address, "get_device_info", [&](Call& call, Chip& chip) {
+  const auto get = [&](Call& call, Chip& chip) {
+    if (!call.Speaks(address.api)) return kNotSupported;
     if (topic == dcmi::kVnpuTopic) return GetVnpuInfo(call, chip, item, buffer, *size);
     if (topic != dcmi::kChipTopic || item != dcmi::kSuperPodItem) return kNotSupported;
     return GetSuperPod(call, chip, buffer, *size);
-  });
+  };
+  return OnChip(address, "get_device_info", get, {.any_version = address.api == Api::kV2});
 }
 
 int GetDieId(Address address, dcmi::DieType type, dcmi::DieId* id) {
-  if (type > dcmi::kDdie) return kBadParameter;
+  if (type > dcmi::kDdie && address.api == Api::kV2) return kBadParameter;
   return OnChip(address, "get_device_die", [&](Call& call, const Chip& chip) {
+    if (type > dcmi::kDdie) return kBadParameter;
     if (type == dcmi::kNdie && call.node.family >= Family::k910B) return kNotSupported;
     if (type == dcmi::kVdie && call.node.family == Family::kA5) return kNotSupported;
     if (const int failure = call.AskChip(chip)) return failure;
@@ -205,20 +218,26 @@ int GetHealth(Address address, unsigned* health) {
 
 int GetFaultCodes(Address address, int* count, unsigned* codes, unsigned capacity) {
   if (capacity == 0) return kBadParameter;
-  return OnChip(address, "get_device_errorcode", [&](Call& call, const Chip& chip) {
+  const auto get = [&](Call& call, const Chip& chip) {
     if (call.AskKernel(chip) != kOk || chip.booting || AskA5Mcu(call, chip) != kOk)
       return dcmi::kInternal;
     if (capacity < chip.faults.size()) return kBadParameter;
     *count = 0;
     for (const Fault& fault : chip.faults) codes[(*count)++] = fault.code;
     return kOk;
-  });
+  };
+  return OnChip(address, "get_device_errorcode", get, {[&](const Call& call) {
+                  return address.api == Api::kV1 && !call.session.initialised ? dcmi::kInternal
+                                                                              : kOk;
+                }});
 }
 
 int GetHbm(Address address, dcmi::HbmInfo* info) {
   return OnChip(address, "get_device_hbm_info", [&](Call& call, const Chip& chip) {
+    if (const int failure = call.AskChip(chip)) {
+      return address.api == Api::kV1 ? failure : dcmi::kInternal;
+    }
     if (call.node.hbm_mb == 0) return kNotSupported;
-    if (const int failure = call.AskChip(chip)) return failure;
     *info = {.size_mb = static_cast<uint64_t>(call.node.hbm_mb), .temperature = 40};
     return kOk;
   });

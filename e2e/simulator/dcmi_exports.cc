@@ -24,8 +24,10 @@ int dcmi_get_card_list(int* count, int* cards, int capacity) {
 
 int dcmiv2_get_device_list(int* logic_ids, int* count, int capacity) {
   if (capacity <= 0) return kBadParameter;
-  return OnNode(Api::kV2, "get_card_list", [&](const Call& call) {
+  return OnNode("get_card_list", [&](const Call& call) {
+    if (!call.session.initialised) return kInternal;
     if (std::ssize(call.session.cards) > capacity) return kBadParameter;
+    if (!call.Speaks(Api::kV2) && !call.session.listed.empty()) return kNotSupported;
     *count = 0;
     for (const Seen& seen : call.session.listed) logic_ids[(*count)++] = seen.logic_id;
     std::sort(logic_ids, logic_ids + *count);
@@ -34,7 +36,11 @@ int dcmiv2_get_device_list(int* logic_ids, int* count, int capacity) {
 }
 
 int dcmiv2_get_all_device_count(int* count) {
-  return OnNode(Api::kV2, "get_all_device_count", [&](const Call& call) {
+  return OnNode("get_all_device_count", [&](const Call& call) {
+    // The library cannot find out that the container is privileged.
+    if (call.session.in_container && call.driver_gone && call.session.board_known)
+      return kNotPermitted;
+    if (!call.Speaks(Api::kV2)) return kNotSupported;
     *count = static_cast<int>(call.node.chips.size());
     return kOk;
   });
@@ -53,10 +59,10 @@ int dcmi_get_device_num_in_card(int card, int* count) {
 }
 
 int dcmi_get_device_logic_id(int* logic_id, int card, int device) {
+  if (card < 0 || device < 0) return kBadParameter;
   return OnNode(Api::kV1, "get_device_logic_id", [&](const Call& call) {
     if (!call.session.initialised) return kNotReady;
-    const Seen* seen = call.session.listed.Find(
-        [&](const Seen& other) { return other.card == card && other.device == device; });
+    const Seen* seen = call.Find(Address::V1(card, device));
     if (!seen) return kBadParameter;
     *logic_id = seen->logic_id;
     return kOk;

@@ -13,24 +13,28 @@ using dcmi::kNotPermitted;
 using dcmi::kNotSupported;
 using dcmi::kOk;
 
-int MayReset(const Node& node, const Session& session, dcmi::ResetChannel channel) {
+int MayReset(const Call& call, dcmi::ResetChannel channel) {
+  const Node& node = call.node;
+  const Session& session = call.session;
   if (session.unprivileged) return kNotPermitted;
   if (!session.in_container) return kOk;
   if (node.family == Family::k310B) return kNotPermitted;
   if (node.family == Family::k910B && IsCardBoard(node)) return kNotPermitted;
   const bool any_channel = node.family == Family::kA3 || HasUnifiedBus(node);
-  return channel == dcmi::kInBand || any_channel ? kOk : kNotPermitted;
+  if (channel != dcmi::kInBand && !any_channel) return kNotPermitted;
+  // The later families ask the kernel whether the container is privileged.
+  return node.family >= Family::k910B && call.driver_gone ? dcmi::kInternal : kOk;
 }
 
-int MayUseBmc(const Node& node, const Session& session) {
-  const bool refused = session.unprivileged || (session.in_container && !IsKunpengA3(node));
+int MayUseBmc(const Call& call) {
+  const bool refused =
+      call.session.unprivileged || (call.session.in_container && !IsKunpengA3(call.node));
   return refused ? kNotPermitted : kOk;
 }
 
 // A 910B or A3 is reset only if the processes of every card can be listed, not just its own.
 int ListAllProcesses(const Call& call) {
   if (call.node.family != Family::k910B && call.node.family != Family::kA3) return kOk;
-  if (std::ranges::count(call.session.cards, -1) > 0) return dcmi::kBadParameter;
   for (const Seen& seen : call.session.listed) {
     if (const int failure = call.AskKernel(ChipOf(call.node, seen.physical_id))) return failure;
   }
@@ -42,7 +46,7 @@ int OnBmc(Address address, std::string_view name, const std::function<int(Call&,
     if (IsDuo(chip) && address.device != 0) return kNotSupported;
     return HasOutOfBandChannel(call.node) ? body(call, chip) : kNotSupported;
   };
-  return OnChip(address, name, checked, MayUseBmc);
+  return OnChip(address, name, checked, {MayUseBmc});
 }
 
 void SetPrepared(Node& node, const Chip& chip, bool prepared) {
@@ -69,6 +73,7 @@ int CheckInBand(const Call& call) {
 
 int ResetChip(Address address, dcmi::ResetChannel channel) {
   const auto reset = [&](Call& call, Chip& chip) {
+    if (address.api == Api::kV2 && !call.Speaks(Api::kV2)) return kNotSupported;
     if (IsDuo(chip) && address.device != 0) return kNotSupported;
     if (channel != dcmi::kInBand && channel != dcmi::kOutOfBand) return kNotSupported;
     const int refusal = channel == dcmi::kInBand ? CheckInBand(call) : CheckOutOfBand(call, chip);
@@ -76,9 +81,8 @@ int ResetChip(Address address, dcmi::ResetChannel channel) {
     if (call.driver_gone) return dcmi::kIoctlFailed;
     return call.beside_query ? dcmi::kBadParameter : Reset(call.node, chip, channel);
   };
-  const int result = OnChip(
-      address, "set_device_reset", reset,
-      [&](const Node& node, const Session& session) { return MayReset(node, session, channel); });
+  const Gate gate = {[&](const Call& call) { return MayReset(call, channel); }, true};
+  const int result = OnChip(address, "set_device_reset", reset, gate);
   if (result == kOk) OwnNode()->Change([](Node&) {});  // wakes the event thread
   return result;
 }

@@ -18,16 +18,19 @@ using dcmi::kOk;
 constexpr unsigned kFreeResources = 2;
 constexpr unsigned kOneVnpuWithUse = 5;
 
-int MayChangeVnpus(const Node& node, const Session& session) {
-  if (node.family == Family::k310B) return kNotSupported;
+int MayChangeVnpus(const Call& call) {
+  const Node& node = call.node;
+  const Session& session = call.session;
+  if (node.family == Family::k310B || node.family == Family::kA5) return kNotSupported;
   const bool bare_host_only = node.family == Family::k310;
   return session.unprivileged || (bare_host_only && session.in_container) ? kNotPermitted : kOk;
 }
 
 // The library records each change in /etc/vnpu.cfg, and undoes one that it cannot record.
-bool CanRecordVnpus() {
+int CheckRecord() {
   const std::filesystem::path file = OwnNode()->root() / kVnpuConfig;
-  return std::ofstream(file, std::ios::app).is_open();
+  if (std::filesystem::is_directory(file)) return dcmi::kInternal;
+  return std::ofstream(file, std::ios::app).is_open() ? kOk : dcmi::kFileFailed;
 }
 
 // The driver fills what it has no figure for with ones.
@@ -64,10 +67,9 @@ int GetVnpuInfo(Call& call, Chip& chip, dcmi::InfoItem item, void* buffer, unsig
   if (call.session.unprivileged && !call.session.in_container) return kNotPermitted;
   if (item == dcmi::kAllVnpus && size < sizeof(dcmi::VnpuList)) return kBadParameter;
   if (one && size < sizeof(dcmi::VnpuInfo)) return kBadParameter;
-  if (node.family == Family::k310 || node.family == Family::k310B) return kNotSupported;
-  if (const int failure = call.AskKernel(chip)) return failure;
-  if (node.virtual_machine || chip.split_for_vms) return kNotPermitted;
   if (call.AskChip(chip) != kOk) return kBadParameter;
+  if (node.family == Family::k310 || node.family == Family::k310B) return kNotSupported;
+  if (node.virtual_machine || chip.split_for_vms) return kNotPermitted;
   if (one) return DescribeVnpu(chip, buffer);
   if (item == dcmi::kAllVnpus) ListVnpus(node, chip, buffer);
   return item == dcmi::kAllVnpus || item == kFreeResources ? kOk : kNotSupported;
@@ -76,10 +78,12 @@ int GetVnpuInfo(Call& call, Chip& chip, dcmi::InfoItem item, void* buffer, unsig
 int AddVnpu(Address address, const dcmi::VnpuRequest* request, dcmi::VnpuCreated* created) {
   const auto create = [&](Call& call, Chip& chip) {
     const std::string_view name = View(request->template_name);
+    // A 910B is first switched to SR-IOV.
+    if (call.node.family == Family::k910B && chip.split_for_vms) return kNotPermitted;
     if (const int refusal = CheckTemplate(call.node, name)) return refusal;
     if (request->id != dcmi::kNone || request->group != dcmi::kNone) return kBadParameter;
-    if (call.AskKernel(chip) != kOk || call.AskChip(chip) != kOk) return kBadParameter;
-    if (!CanRecordVnpus()) return dcmi::kFileFailed;
+    if (call.AskChip(chip) != kOk) return kBadParameter;
+    if (const int failure = CheckRecord()) return failure;
     Vnpu vnpu{};
     if (const int refusal = CreateVnpu(OwnNode()->root(), call.node, chip, name, vnpu)) {
       return refusal;
@@ -89,16 +93,16 @@ int AddVnpu(Address address, const dcmi::VnpuRequest* request, dcmi::VnpuCreated
     created->group = vnpu.group;
     return kOk;
   };
-  return OnChip(address, "create_vdevice", create, MayChangeVnpus);
+  return OnChip(address, "create_vdevice", create, {MayChangeVnpus});
 }
 
 int RemoveVnpu(Address address, unsigned id) {
   const auto destroy = [&](Call& call, Chip& chip) {
-    if (!CanRecordVnpus()) return dcmi::kFileFailed;
-    if (call.AskKernel(chip) != kOk || call.AskChip(chip) != kOk) return kBadParameter;
+    if (const int failure = CheckRecord()) return failure;
+    if (call.AskChip(chip) != kOk) return kBadParameter;
     return DestroyVnpu(OwnNode()->root(), chip, id);
   };
-  return OnChip(address, "set_destroy_vdevice", destroy, MayChangeVnpus);
+  return OnChip(address, "set_destroy_vdevice", destroy, {MayChangeVnpus});
 }
 
 }  // namespace npud::sim

@@ -27,6 +27,11 @@ bool CanSearchForCards(const fs::path& root) {
   return CanRun(root, "/usr/bin/find") && CanRun(root, "grep") && fs::exists(root / "sys/devices");
 }
 
+bool AsksMcuAtInit(const Node& node) {
+  if (node.family == Family::k910B || node.family == Family::kA3) return true;
+  return IsCardBoard(node) && node.family != Family::kA5;
+}
+
 bool IsWhole(const Node& node, const Card& card) {
   if (node.family != Family::kA3) return IsUp(card.front());
   return std::ranges::count_if(card, IsUp) >= (node.die_policy == 1 ? 1 : 2);
@@ -64,7 +69,7 @@ void ListCards(Call& call, const fs::path& root) {
       if (IsUp(chip)) session.listed.Add({id, device, chip->logic_id, chip->physical_id});
       ++device;
     }
-    if (!IsSocBoard(node) && node.family != Family::kA5) call.AskMcu(*card.front());
+    if (AsksMcuAtInit(node)) call.AskMcu(*card.front());
   }
   std::ranges::sort(session.cards);
 }

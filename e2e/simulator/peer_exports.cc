@@ -4,18 +4,8 @@
 #include "e2e/simulator/dcmi_calls.h"
 
 namespace npud::dcmi {
-namespace {
 
 using namespace sim;
-
-int GetType(Address address, int* type) {
-  return OnChip(address, "get_device_type", [&](Call&, Chip&) {
-    *type = 0;  // an NPU, not an MCU or a CPU
-    return kOk;
-  });
-}
-
-}  // namespace
 
 extern "C" {
 
@@ -38,11 +28,22 @@ int dcmiv2_get_dev_id_by_chip_phy_id(unsigned physical_id, unsigned* logic_id) {
   return ConvertId(Api::kV2, &Seen::physical_id, physical_id, &Seen::logic_id, logic_id);
 }
 
+// 0 is an NPU, as opposed to an MCU or a CPU.
 int dcmi_get_device_type(int card, int device, int* type) {
-  return GetType(Address::V1(card, device), type);
+  if (card < 0 || device < 0) return kBadParameter;
+  return OnNode(Api::kV1, "get_device_type", [&](const Call& call) {
+    *type = call.session.initialised ? 0 : 0xFF;
+    return !call.session.initialised || call.Find(Address::V1(card, device)) ? kOk : kBadParameter;
+  });
 }
 
-int dcmiv2_get_device_type(int chip, int* type) { return GetType(Address::V2(chip), type); }
+int dcmiv2_get_device_type(int chip, int* type) {
+  return OnNode("get_device_type", [&](const Call& call) {
+    if (!call.Find(Address::V2(chip))) return kBadParameter;
+    *type = 0;
+    return call.Speaks(Api::kV2) ? kOk : kNotSupported;
+  });
+}
 
 int dcmi_get_device_network_health(int card, int device, int* health) {
   const auto get = [&](Call& call, const Chip& chip) {
@@ -50,9 +51,8 @@ int dcmi_get_device_network_health(int card, int device, int* health) {
     *health = chip.link_down ? 1 : 0;
     return kOk;
   };
-  return OnChip(
-      Address::V1(card, device), "get_device_network_health", get,
-      [](const Node& node, const Session&) { return IsAtlas300IA2(node) ? kNotSupported : kOk; });
+  return OnChip(Address::V1(card, device), "get_device_network_health", get,
+                {[](const Call& call) { return IsAtlas300IA2(call.node) ? kNotSupported : kOk; }});
 }
 
 }  // extern "C"

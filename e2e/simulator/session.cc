@@ -16,24 +16,24 @@ using dcmi::kNotSupported;
 using dcmi::kOk;
 
 constexpr int kMcuTries = 10;
+// The layer below's own code, which dcmiv2_init passes on as it is.
+constexpr int kHalIoctlFailed = 17;
 
 Session session;  // guarded by the node's lock
 
 Api ApiOf(const Node& node) { return node.family == Family::kA5 ? Api::kV2 : Api::kV1; }
 
-// A library that knows no board takes it for one of version 1.
-int Admit(Node& node, Api api, std::string_view name) {
-  if (!session.init_called) RecordBreach(node, std::string(name) + " was called before init");
-  return api == (session.board_known ? ApiOf(node) : Api::kV1) ? kOk : kNotSupported;
-}
-
 // `admit` says whether the call goes ahead, and which chip it is for.
-int Run(std::string_view name, const std::function<int(Node&, int& chip)>& admit,
+int Run(std::string_view name, const std::function<int(const Call&, int& chip)>& admit,
         const std::function<int(Call&, int chip)>& body) {
   SharedNode* shared = OwnNode();
   if (!shared) return dcmi::kInternal;
   int chip = kEveryChip;
-  int result = shared->With([&](Node& node) { return admit(node, chip); });
+  int result = shared->With([&](Node& node) {
+    session.init_called = session.init_called || name == "init";
+    if (!session.init_called) RecordBreach(node, std::string(name) + " was called before init");
+    return admit ? admit({node, session, DriverIsGone(node)}, chip) : kOk;
+  });
   const InFlight flight(*shared, name, chip);
   if (result == kOk) result = SufferTroubles(*shared, name, chip);
   if (result != kOk) return result;
@@ -54,6 +54,9 @@ int Initialise(Call& call, Api api) {
   session.board_known = false;
   session.in_container = InContainer(root);
   session.unprivileged = IsUnprivileged(root);
+  if (call.driver_gone && !session.known.empty()) {
+    return api == Api::kV1 ? dcmi::kIoctlFailed : kHalIoctlFailed;
+  }
   if (call.driver_gone || !std::filesystem::exists(root / "dev/davinci_manager")) {
     return dcmi::kInternal;
   }
@@ -70,6 +73,15 @@ int Initialise(Call& call, Api api) {
 }
 
 }  // namespace
+
+bool Call::Speaks(Api api) const { return api == (session.board_known ? ApiOf(node) : Api::kV1); }
+
+const Seen* Call::Find(Address address) const {
+  return session.listed.Find([&](const Seen& other) {
+    return address.api == Api::kV2 ? other.logic_id == address.logic_id
+                                   : other.card == address.card && other.device == address.device;
+  });
+}
 
 int Call::AskKernel(const Chip& chip, int if_dropped) const {
   if (driver_gone) return dcmi::kIoctlFailed;
@@ -92,30 +104,25 @@ int Call::AskMcu(const Chip& chip) {
 }
 
 int Init(Api api) {
-  const auto admit = [](Node&, int&) {
-    session.init_called = true;
-    return kOk;
-  };
-  return Run("init", admit, [&](Call& call, int) { return Initialise(call, api); });
+  return OnNode("init", [&](Call& call) { return Initialise(call, api); });
+}
+
+int OnNode(std::string_view name, const std::function<int(Call&)>& body) {
+  return Run(name, nullptr, [&](Call& call, int) { return body(call); });
 }
 
 int OnNode(Api api, std::string_view name, const std::function<int(Call&)>& body) {
-  return Run(
-      name, [&](Node& node, int&) { return Admit(node, api, name); },
-      [&](Call& call, int) { return body(call); });
+  return OnNode(name, [&](Call& call) { return call.Speaks(api) ? body(call) : kNotSupported; });
 }
 
 int OnChip(Address address, std::string_view name, const std::function<int(Call&, Chip&)>& body,
            const Gate& gate) {
-  const auto admit = [&](Node& node, int& chip) {
-    const Seen* seen = session.listed.Find([&](const Seen& other) {
-      return address.api == Api::kV2 ? other.logic_id == address.logic_id
-                                     : other.card == address.card && other.device == address.device;
-    });
+  const auto admit = [&](const Call& call, int& chip) {
+    const Seen* seen = call.Find(address);
     if (seen) chip = seen->physical_id;
-    if (const int refusal = Admit(node, address.api, name)) return refusal;
-    if (!session.initialised) return kNotSupported;
-    if (const int refusal = gate ? gate(node, session) : kOk) return refusal;
+    if (const int refusal = gate.refusal ? gate.refusal(call) : kOk) return refusal;
+    if (!gate.any_version && !(call.Speaks(address.api) && session.initialised))
+      return kNotSupported;
     return seen ? kOk : dcmi::kBadParameter;
   };
   return Run(name, admit,

@@ -37,6 +37,12 @@ struct Session {
 
 // A call that has passed its troubles, and has the node to itself.
 struct Call {
+  // Whether the board is one for this version. A library that knows no board takes it for
+  // version 1.
+  bool Speaks(Api api) const;
+  // The listed chip with this address, or null.
+  const Seen* Find(Address address) const;
+
   // These return the DCMI code of the failure, if any.
   // A question that the kernel answers, and whose answer for a dropped chip is `if_dropped`.
   int AskKernel(const Chip& chip, int if_dropped = dcmi::kBadParameter) const;
@@ -51,15 +57,21 @@ struct Call {
   int64_t duration_ms = 0;
 };
 
-// The result of a call that the library turns down without a look at its address, or dcmi::kOk.
-using Gate = std::function<int(const Node&, const Session&)>;
+// The checks that come before the look at a call's address.
+struct Gate {
+  // The result, or dcmi::kOk to go on.
+  std::function<int(const Call&)> refusal;
+  // The body checks the version, if anything does.
+  bool any_version = false;
+};
 
 int Init(Api api);
 
 // These run `body` after the checks and troubles that all calls share. `name` is what injections
 // match: the version 1 name without its prefix.
+int OnNode(std::string_view name, const std::function<int(Call&)>& body);
 int OnNode(Api api, std::string_view name, const std::function<int(Call&)>& body);
 int OnChip(Address address, std::string_view name, const std::function<int(Call&, Chip&)>& body,
-           const Gate& gate = nullptr);
+           const Gate& gate = {});
 
 }  // namespace npud::sim

@@ -73,9 +73,9 @@ int OnChip(int chip, std::string_view call, Route route,
   if (flight.beside_query()) return kBadParameter;
   std::chrono::milliseconds wait{0};
   const int result = OwnNode()->With([&](Node& node) {
-    if (DriverIsGone(node)) return kIoctlFailed;
     Chip& found = ChipOf(node, id);
-    if (route != Route::kMessage || Answers(found)) return body(node, found);
+    if (route != Route::kMessage) return DriverIsGone(node) ? kIoctlFailed : body(node, found);
+    if (Answers(found) && !DriverIsGone(node)) return body(node, found);
     wait = std::chrono::milliseconds(node.message_timeout_ms);
     return kSendFailed;
   });

@@ -36,11 +36,13 @@ int dsmi_get_version(int chip, char* text, unsigned size, unsigned* length) {
 }
 
 int dsmi_get_chip_info(int chip, ChipInfo* info) {
-  return OnChip(chip, "get_device_chip_info", Route::kHost, [&](Node& node, const Chip& found) {
-    if (IsDown(found)) return kBadParameter;
-    *info = {ToText<32>("Ascend"), ToText<32>(RawName(node)), ToText<32>("V1")};
-    return kOk;
-  });
+  const int result =
+      OnChip(chip, "get_device_chip_info", Route::kHost, [&](Node& node, const Chip& found) {
+        if (IsDown(found)) return kBadParameter;
+        *info = {ToText<32>("Ascend"), ToText<32>(RawName(node)), ToText<32>("V1")};
+        return kOk;
+      });
+  return result == kIoctlFailed ? kBadParameter : result;
 }
 
 int dsmi_get_computing_power_info(int chip, int /*kind*/, unsigned* ai_cores) {
@@ -50,12 +52,17 @@ int dsmi_get_computing_power_info(int chip, int /*kind*/, unsigned* ai_cores) {
   });
 }
 
+// From the host's copy while the chip counts as booted, and else from the chip.
 int dsmi_get_board_info(int chip, dcmi::BoardInfo* info) {
-  return OnChip(chip, "get_device_board_info", Route::kMessage, [&](Node& node, const Chip& found) {
+  const auto get = [&](const Node& node, const Chip& found) {
+    if (IsDown(found)) return kIoctlFailed;
     *info = {.board_id = node.family == Family::k910 ? found.board << 4U : found.board,
              .slot_id = static_cast<uint32_t>(found.card < 0 ? found.physical_id : found.card)};
     return kOk;
-  });
+  };
+  const int result = OnChip(chip, "get_device_board_info", Route::kHost, get);
+  return result == kIoctlFailed ? OnChip(chip, "get_device_board_info", Route::kMessage, get)
+                                : result;
 }
 
 int dsmi_get_mainboard_id(int physical_id, unsigned* id) {
@@ -108,6 +115,13 @@ int dsmi_get_device_ip_address(int chip, int /*port_type*/, int /*port*/, dcmi::
     const std::string text(View(found.ip));
     const int family = address->type == dcmi::kIpv6 ? AF_INET6 : AF_INET;
     return inet_pton(family, text.c_str(), address->bytes.data()) == 1 ? kOk : kNoDevice;
+  });
+}
+
+int dsmi_get_network_health(int chip, int* health) {
+  return OnChip(chip, "get_device_network_health", Route::kMessage, [&](Node&, const Chip& found) {
+    *health = found.link_down ? 1 : 0;
+    return kOk;
   });
 }
 
