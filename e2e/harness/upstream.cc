@@ -3,6 +3,9 @@
 namespace npud::e2e {
 namespace {
 
+constexpr const char* kLibraryPath =
+    "/usr/local/Ascend/driver/lib64/driver:/usr/local/Ascend/driver/lib64/common:/usr/lib64";
+
 constexpr const char* kPrepare = R"(set -e
 account=$0/run/secrets/kubernetes.io/serviceaccount
 mkdir -p "$account" "$0/var/log/mindx-dl/devicePlugin"
@@ -21,19 +24,19 @@ exec env "$@")";
 constexpr const char* kInstall = R"sh(set -e
 binary=$0 folder=$(dirname "$0") image=/var/lib/upstream/image
 if [ ! -d $image ]; then
-  mkdir -p $image/usr/local/bin $image/etc /var/lib/upstream/tmp
+  mkdir -p $image/usr/local/bin $image/usr/bin $image/etc /var/lib/upstream/tmp
   cp -a "$2/root/busybox/bin" $image/
+  ln -s /bin/find $image/usr/bin/
   cp -L --parents /bin/bash /etc/passwd /etc/group $(ldd /bin/bash "$binary" | grep -o '/lib[^ ]*') \
-    $(ldd /usr/local/Ascend/driver/lib64/libdcmi.so | grep -o ' /lib[^ ]*') $image
+    $(LD_LIBRARY_PATH=$3 ldd /usr/local/dcmi/libdcmi.so | grep -o ' /lib[^ ]*') $image
   cp "$binary" $image/usr/local/bin/device-plugin
   cp "$folder"/*.json $image/usr/local/
   "$1" docker.io/library/ascend-k8sdeviceplugin:v3.0.0 $image | ctr -n k8s.io images import -
 fi
-touch /etc/vnpu.cfg
 kubectl label --overwrite node one-node workerselector=dls-worker-node
 cd /var/lib/upstream
 sed -E 's,path: /(user|tmp),path: /var/lib/upstream/\1,
-  s,^( +)env:,&\n\1  - {name: LD_LIBRARY_PATH\, value: /usr/local/Ascend/driver/lib64},' \
+  s,^( +)env:,&\n\1  - {name: LD_LIBRARY_PATH\, value: '"$3"'},' \
   "$folder/ascendplugin-volcano.yaml" >ascendplugin-volcano.yaml
 kubectl apply -f ascendplugin-volcano.yaml)sh";
 
@@ -54,13 +57,14 @@ Words UpstreamCommand(const Cluster& cluster, const Path& root, const std::strin
                "HOST_IP=10.88.0.1",
                "KUBERNETES_SERVICE_HOST=10.96.0.1",
                "KUBERNETES_SERVICE_PORT=443",
-               "LD_LIBRARY_PATH=/usr/local/Ascend/driver/lib64",
+               std::string("LD_LIBRARY_PATH=") + kLibraryPath,
                UpstreamBinary()};
 }
 
 void InstallUpstream(const Cluster& cluster) {
   Check(cluster.OnNode() + Words{"sh", "-c", kInstall, UpstreamBinary(),
-                                 std::filesystem::absolute("e2e/cluster/image"), cluster.dir()});
+                                 std::filesystem::absolute("e2e/cluster/image"), cluster.dir(),
+                                 kLibraryPath});
 }
 
 void RemoveUpstream(const Cluster& cluster) {

@@ -1,5 +1,5 @@
 // $NEW_CONTAINERD is a folder with the programs of containerd 1.7 or later.
-#include "e2e/harness/scenario.h"
+#include "e2e/hosts/own_mounts.h"
 
 namespace npud::e2e {
 namespace {
@@ -17,6 +17,7 @@ TEST(Cdi, ANewContainerdInjectsWhatTheSpecificationNames) {
   EXPECT_THAT(cluster.Exec("train", "ls /dev /usr/local/Ascend/driver/lib64/driver /usr/local/bin"),
               AllOf(HasSubstr("davinci_manager"), HasSubstr("libdcmi.so"), HasSubstr("npu-smi")));
   ASSERT_EVENTUALLY(cluster.NpudHttp("/metrics"), HasSubstr("holder_pod=\"train\""));
+  ExpectOwnMountsWin(cluster, kAscend910);
 }
 
 }  // namespace

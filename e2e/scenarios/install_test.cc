@@ -21,9 +21,9 @@ TEST_F(Installed, APodGetsItsChipsAndAChipIsWithdrawnAndComesBack) {
   ASSERT_THAT(chips, SizeIs(2));
   // Older kubelets ask for no preference.
   if (Cluster::Since(19)) EXPECT_THAT(chips, ElementsAre("davinci0", "davinci1"));
-  EXPECT_THAT(
-      cluster().Exec("train", "ls /dev /usr/local/Ascend/driver/lib64; /usr/local/bin/npu-smi"),
-      AllOf(HasSubstr("davinci_manager"), HasSubstr("libdcmi.so")));
+  EXPECT_THAT(cluster().Exec(
+                  "train", "ls /dev /usr/local/Ascend/driver/lib64/driver; /usr/local/bin/npu-smi"),
+              AllOf(HasSubstr("davinci_manager"), HasSubstr("libdcmi.so")));
   EXPECT_THAT(cluster().Exec("train", "touch /usr/local/Ascend/driver/lib64/x 2>&1 || true"),
               HasSubstr("Read-only"));
   // The runtime knows of the nodes, so they survive a rewrite of the container's cgroups.

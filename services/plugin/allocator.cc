@@ -3,6 +3,7 @@
 #include <absl/strings/str_join.h>
 
 #include "common/availability.h"
+#include "services/plugin/cdi.h"
 #include "services/plugin/injection.h"
 #include "services/plugin/placement.h"
 #include "services/plugin/soft_share.h"
@@ -185,8 +186,13 @@ void Allocator::SaveAndAnswer(absl::StatusOr<api::Holding> holding) {
 
 void Allocator::Answer(const api::Holding& holding) {
   const api::Hardware& hardware = books_.inventory->hardware;
-  absl::StatusOr<v1beta1::ContainerSetup> setup =
-      SetUpContainer(holding, hardware, books_.settings);
+  absl::StatusOr<v1beta1::ContainerSetup> setup = SetUpContainer(
+      holding, hardware, books_.settings, TiesIn(books_.cluster.container_runtime()));
+  if (setup.ok() && !setup->cdi_devices().empty()) {
+    // The host's files may have changed since it was written.
+    const absl::Status written = WriteCdiSpecification(*books_.inventory, books_.settings);
+    if (!written.ok()) setup = written;
+  }
   if (!setup.ok()) {
     Refuse(setup.status());
     return;

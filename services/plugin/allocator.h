@@ -1,6 +1,6 @@
 // Answers kubelet's GetPreferredAllocation and Allocate, one container at a time, under the
-// built-in names. Without Volcano, and for whole chips, both answer at once and touch neither disk
-// nor driver.
+// built-in names. Without Volcano, and for whole chips, both answer at once: they look at the
+// host's files, and never call the driver.
 #pragma once
 
 #include <deque>

@@ -53,7 +53,8 @@ absl::Status WriteCdiSpecification(const Inventory& inventory, const Settings& s
     devices.push_back({{"name", name}, {"containerEdits", EditsFor(own)}});
   }
   v1beta1::ContainerSetup common;
-  RETURN_IF_ERROR(AddDriverAccess(inventory.hardware, settings, common));
+  // A runtime adds these mounts after the pod's own.
+  RETURN_IF_ERROR(AddDriverAccess(inventory.hardware, settings, Ties::kAvoid, common));
   const std::string text = ToJson({{"cdiVersion", "0.5.0"},
                                    {"kind", kCdiKind},
                                    {"devices", devices},

@@ -50,14 +50,6 @@ void AddNodesIn(const Path& folder, const HostPath& dev, ContainerSetup& setup) 
   }
 }
 
-void MountIfPresent(const HostPath& path, ContainerSetup& setup) {
-  if (!Exists(path.local)) return;
-  ContainerSetup::Mount& mount = *setup.add_mounts();
-  mount.set_container_path(path.on_host);
-  mount.set_host_path(path.on_host);
-  mount.set_read_only(true);
-}
-
 int NumberOf(const api::Device& device, const api::Hardware& hardware) {
   if (device.has_vnpu_id()) return static_cast<int>(device.vnpu_id());
   return DeviceNumber(hardware.board().family(), *FindChip(hardware, device.chip()));
@@ -105,17 +97,15 @@ Injection InjectionFor(const api::Hardware& hardware, const Settings& settings) 
                                                                        : Injection::kDevices;
 }
 
-absl::Status AddDriverAccess(const api::Hardware& hardware, const Settings& settings,
+absl::Status AddDriverAccess(const api::Hardware& hardware, const Settings& settings, Ties ties,
                              ContainerSetup& setup) {
+  RETURN_IF_ERROR(CheckDriverLibraries(settings));
   const HostPath& dev = settings.driver.dev;
   RETURN_IF_ERROR(AddNodes(TraitsOf(hardware).device_nodes, dev, setup));
   if (settings.fusion_director) RETURN_IF_ERROR(AddNodes(kFusionDirectorDeviceNodes, dev, setup));
   RETURN_IF_ERROR(AddNodes(ProductDeviceNodes(hardware), dev, setup));
   for (const char* folder : {"uburma", "ummu"}) AddNodesIn(folder, dev, setup);
-  for (const char* part : {"lib64", "include", "version.info", "topo"}) {
-    MountIfPresent(settings.driver.directory / part, setup);
-  }
-  for (const HostPath& path : settings.allocation.driver_mounts) MountIfPresent(path, setup);
+  AddMounts(FilesForPods(hardware, settings), ties, settings, setup);
   return absl::OkStatus();
 }
 
@@ -127,7 +117,7 @@ void AddDeviceNode(const api::Device& device, const api::Hardware& hardware,
 
 absl::StatusOr<ContainerSetup> SetUpContainer(const api::Holding& holding,
                                               const api::Hardware& hardware,
-                                              const Settings& settings) {
+                                              const Settings& settings, Ties ties) {
   // In order, and each once however many shares of it the container has.
   std::map<int, const api::Device*> devices;
   for (const api::Device& device : holding.devices()) devices[NumberOf(device, hardware)] = &device;
@@ -135,16 +125,17 @@ absl::StatusOr<ContainerSetup> SetUpContainer(const api::Holding& holding,
   ContainerSetup setup;
   const Injection injection = InjectionFor(hardware, settings);
   if (injection == Injection::kRuntime) {
+    RETURN_IF_ERROR(CheckDriverLibraries(settings));
     AddRuntimeVariables(devices, hardware, settings, setup);
   } else if (injection == Injection::kCdi && !holding.has_slice()) {
     // A vNPU cut a moment ago goes by device nodes: the runtime may not have re-read the files yet.
     AddCdiDevices(devices, holding.type(), setup);
   } else {
-    RETURN_IF_ERROR(AddDriverAccess(hardware, settings, setup));
+    RETURN_IF_ERROR(AddDriverAccess(hardware, settings, ties, setup));
     for (const auto& [number, device] : devices) AddDeviceNode(*device, hardware, settings, setup);
   }
   if (const std::string file = TopologyFile(hardware.board()); !file.empty()) {
-    (*setup.mutable_envs())["HCCL_TOPO_FILE_PATH"] = settings.driver.directory.on_host / file;
+    (*setup.mutable_envs())["HCCL_TOPO_FILE_PATH"] = HostFiles(settings).DriverDirectory() / file;
   }
   return setup;
 }

@@ -4,6 +4,7 @@
 
 #include "protos/kubelet/device_plugin.pb.h"
 #include "services/plugin/inventory.h"
+#include "services/plugin/pod_mounts.h"
 
 namespace npud::plugin {
 
@@ -11,8 +12,8 @@ namespace npud::plugin {
 Injection InjectionFor(const api::Hardware& hardware, const Settings& settings);
 
 // What every container needs beside its own chips: management nodes and the driver's files. Fails
-// if a required node is missing.
-absl::Status AddDriverAccess(const api::Hardware& hardware, const Settings& settings,
+// if the libraries or a required node are missing.
+absl::Status AddDriverAccess(const api::Hardware& hardware, const Settings& settings, Ties ties,
                              v1beta1::ContainerSetup& setup);
 
 void AddDeviceNode(const api::Device& device, const api::Hardware& hardware,
@@ -21,7 +22,7 @@ void AddDeviceNode(const api::Device& device, const api::Hardware& hardware,
 // The whole answer for one container, except for soft share's mounts and slow-node variables.
 absl::StatusOr<v1beta1::ContainerSetup> SetUpContainer(const api::Holding& holding,
                                                        const api::Hardware& hardware,
-                                                       const Settings& settings);
+                                                       const Settings& settings, Ties ties);
 
 // The kind and name of a device in npud's CDI specification.
 inline constexpr std::string_view kCdiKind = "huawei.com/npud";

@@ -144,17 +144,26 @@ class Plugin final : public Service {
     absl::Status status;
     if (injection == Injection::kDevices) {
       v1beta1::ContainerSetup trial;
-      status = AddDriverAccess(inventory.hardware, settings_, trial);
+      status = AddDriverAccess(inventory.hardware, settings_, Ties::kLeave, trial);
     } else if (injection == Injection::kCdi) {
       if (settings_.kubernetes.enabled && books_.cluster.container_runtime().empty()) return;
       status = CheckRuntimeSupportsCdi(books_.cluster.container_runtime());
       if (status.ok()) status = WriteCdiSpecification(inventory, settings_);
+      if (status.ok()) KeepCdiSpecification();
     }
     injectable_ |= status.ok();
     SetObstacle(status);
     if (!status.ok())
       retry_ = loop_.After(settings_.driver.poll_period, [this] { PrepareInjection(); });
     books_.Changed();
+  }
+
+  // A container that restarts reads it again, with no Allocate. While the driver is away the last
+  // one stays, and the runtime refuses to start the container.
+  void KeepCdiSpecification() {
+    cdi_refresh_ = loop_.Every(settings_.driver.poll_period, [this] {
+      WriteCdiSpecification(*books_.inventory, settings_).IgnoreError();
+    });
   }
 
   void SetObstacle(const absl::Status& status) {
@@ -199,6 +208,7 @@ class Plugin final : public Service {
   absl::Status obstacle_;
   Handle grace_;
   Handle retry_;
+  Handle cdi_refresh_;
 };
 
 }  // namespace

@@ -28,8 +28,9 @@ std::vector<Folder> FoldersToSearch(const Host& host, const Path& driver) {
   for (const char* folder : {"lib64", "lib64/driver", "lib64/common", "lib64/inner"}) {
     folders.push_back({driver / folder, true});
   }
-  // The last has the UMDK libraries of an A5, and the driver's own on a 310B.
-  folders.insert(folders.end(), {{"/usr/local/dcmi"}, {"/usr/lib64"}});
+  // The second is an Atlas 500's. The last has an A5's UMDK libraries, and a 310B's driver.
+  folders.insert(folders.end(),
+                 {{"/usr/local/dcmi"}, {"/home/data/miniD/driver/lib64"}, {"/usr/lib64"}});
   return folders;
 }
 

@@ -1,0 +1,112 @@
+// Hosts whose driver is not where, or not as, a default installation has it.
+#include "common/host_files.h"
+#include "common/settings/load.h"
+#include "e2e/hosts/scratch_host.h"
+
+namespace npud::e2e {
+namespace {
+
+using namespace testing;
+
+constexpr const char* kNpu = "huawei.com/npu";
+constexpr const char* kLibraries = "/usr/local/Ascend/driver/lib64";
+
+TEST(Layouts, SymlinksLeadWhereTheyDoOnTheHost) {
+  const ScratchDir root;
+  const Path file = root.Write("disk/a/file");
+  for (const auto& [link, target] :
+       std::map<std::string, std::string>{{"absolute", "/disk/a"},
+                                          {"disk/relative", "./a/"},
+                                          {"disk/above", "../../../../disk/a"},
+                                          {"chain", "/disk/relative/../above"},
+                                          {"loop", "/loop"},
+                                          {"ours", "/proc"}}) {
+    std::filesystem::create_symlink(target, root / link);
+  }
+  const HostFiles host(settings::Parse("driver.root: " + root.path().string()).value());
+  for (const Path folder : {"/disk/a", "/absolute", "/disk/relative", "/disk/above", "/chain",
+                            "/absolute/../a", "/../disk//a"}) {
+    EXPECT_THAT(host.Find(folder / "file"), IsOkAndHolds(file)) << folder;
+  }
+  EXPECT_THAT(host.Find("/loop/file"), FailsWith("Too many levels"));
+  EXPECT_THAT(host.Find("/ours"), FailsWith("/ours: No such file"));
+  EXPECT_THAT(host.Find("/disk/a/file/below"), FailsWith("Not a directory"));
+}
+
+using Layout = std::pair<const char*, const char*>;
+using EachLayout = TestWithParam<Layout>;
+
+// An A5 has the most parts: UMDK libraries, hccn_tool, and a topology file that the monitor reads.
+TEST_P(EachLayout, OffersEveryChipAndGivesPodsTheLibraries) {
+  Suite suite("a5");
+  OnHost(suite, std::string("mkdir disk; D=usr/local/Ascend/driver; ") + GetParam().second);
+  Instance& npud = suite.Start("duplicates: {enabled: false}");
+  EXPECT_THAT(suite.kubelet.Healthy(kNpu), SizeIs(8));
+  EXPECT_THAT(MountsOf(suite, kNpu),
+              IsSupersetOf({Key(kLibraries), Key("/usr/local/Ascend/driver/topo"),
+                            Key("/usr/local/Ascend/driver/tools/hccn_tool"),
+                            Key("/usr/lib64/liburma.so.0")}));
+  EXPECT_THAT(npud.Log(), Not(ContainsRegex("\\[(error|warning)\\]")));
+  EXPECT_THAT(suite.Cli({"doctor"}), FieldsAre(0, HasSubstr("libdcmi.so loads")));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Hosts, EachLayout,
+    Values(
+        Layout{"AscendOnAnotherDisk",
+               "mv usr/local/Ascend disk/; ln -s /disk/Ascend usr/local/Ascend"},
+        Layout{"RelativeLink",
+               "mv usr/local/Ascend disk/; ln -s ../../disk/Ascend usr/local/Ascend"},
+        Layout{"UsrLocalElsewhere", "mv usr/local disk/; ln -s /disk/local usr/local"},
+        Layout{"VersionedDriver", "mv $D $D-25; ln -s /$D-25 $D"},
+        Layout{"LinkedLibraries",
+               "mv $D/lib64/common/libc_sec.so disk/; ln -s /disk/libc_sec.so $D/lib64/common/; "
+               "mv usr/lib64 disk/system; ln -s /disk/system usr/lib64"},
+        Layout{
+            "InstallPath",
+            "mv usr/local/Ascend disk/; sed -i 's,=/usr/local/,=/disk/,' etc/ascend_install.info"},
+        Layout{"StaleInstallPath", "sed -i 's,=/usr/local/,=/disk/,' etc/ascend_install.info"},
+        // As on older Debians, and on many a data disk.
+        Layout{"WritableAboveTheDriver", "chmod 2775 usr/local; chmod 777 usr/local/Ascend"},
+        Layout{"ForeignLibc", "echo >usr/lib64/libc.so.6; echo >usr/lib64/libdl.so.2"}),
+    [](const auto& layout) { return layout.param.first; });
+
+TEST(Layouts, ADriverElsewhereIsAlsoWhereImagesLookForIt) {
+  Suite suite("a5");
+  OnHost(suite, "mkdir opt; mv usr/local/Ascend/driver opt/npu");
+  suite.Start("driver: {directory: /opt/npu}");
+  const v1beta1::ContainerSetup setup = suite.kubelet.Allocate({"npu-0"}, kNpu).value();
+  EXPECT_THAT(MountsOf(suite, setup), IsSupersetOf({Pair("/opt/npu/lib64", "/opt/npu/lib64"),
+                                                    Pair(kLibraries, "/opt/npu/lib64")}));
+  EXPECT_THAT(setup.envs().at("HCCL_TOPO_FILE_PATH"), StartsWith("/opt/npu/topo/"));
+}
+
+TEST(Layouts, ALibraryThatIsMissingIsNamedAndFoundOnceItIsThere) {
+  Suite suite("a5");
+  OnHost(suite, "mv usr/lib64 later");
+  const Instance& npud = suite.Launch();
+  ASSERT_EVENTUALLY(npud.Http("/readyz").body, ContainsRegex("liburma.*: cannot open"));
+  OnHost(suite, "mv later usr/lib64");
+  ASSERT_EVENTUALLY(suite.kubelet.Healthy(kNpu), SizeIs(8));
+}
+
+TEST(Trust, NoLibraryOfTheDriverMayBeWritableByOthers) {
+  for (const std::string path : {"", "/lib64/common", "/lib64/common/libc_sec.so"}) {
+    Suite suite;
+    OnHost(suite, "chmod g+w usr/local/Ascend/driver" + path);
+    const Instance& npud = suite.Launch();
+    ASSERT_EVENTUALLY(npud.Http("/readyz").body,
+                      ContainsRegex("another user may write .*/Ascend/driver" + path + "($|\n)"));
+    EXPECT_EQ(suite.driver.calls(), 0);
+  }
+}
+
+TEST(Trust, ASystemLibraryThatOthersMayWriteIsNotLoaded) {
+  Suite suite("a5");
+  OnHost(suite, "chmod o+w usr/lib64/liburma.so.0");
+  const Instance& npud = suite.Launch();
+  ASSERT_EVENTUALLY(npud.Http("/readyz").body, HasSubstr("liburma.so.0: cannot open"));
+}
+
+}  // namespace
+}  // namespace npud::e2e
