@@ -68,7 +68,7 @@ int OnChip(int chip, std::string_view call, Route route,
            const std::function<int(Node&, Chip&)>& body) {
   const int id = PhysicalIdOf(chip).value_or(-1);
   if (id < 0) return kInvalidDevice;
-  const InFlight flight(*OwnNode(), call, id);
+  const InFlight flight(*OwnNode(), call, id, /*overdue=*/route == Route::kReset);
   if (const int result = SufferTroubles(*OwnNode(), call, id)) return FromDcmi(result);
   if (flight.beside_query()) return kBadParameter;
   std::chrono::milliseconds wait{0};

@@ -53,9 +53,10 @@ extern "C" {
 
 int dsmi_get_device_health(int chip, unsigned* health) {
   *health = dcmi::kNone;
-  // Only a chip that this process never listed is "absent". One that has left is "not ready".
+  // That is the answer for a chip outside the list. One that has left the bus is "not ready".
   if (!PhysicalIdOf(chip)) return kOk;
   return OnChip(chip, "get_device_health", Route::kHost, [&](Node&, const Chip& found) {
+    if (found.absent) return kOk;
     if (IsDown(found)) return kTryAgain;
     *health = found.dead ? kCriticalHealth : 0;
     for (const Fault& fault : found.faults) *health = std::max<unsigned>(*health, fault.severity);

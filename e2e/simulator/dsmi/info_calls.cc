@@ -1,4 +1,6 @@
 // The calls that take a topic and an item, and the vNPUs that most of them are about.
+#include <cstring>
+
 #include "e2e/simulator/dsmi/hal.h"
 
 namespace npud::dsmi {
@@ -10,6 +12,14 @@ constexpr unsigned kHbmItem = 35;
 constexpr unsigned kUrmaNameItem = 3;
 constexpr unsigned kUrmaCountItem = 0;
 constexpr unsigned kSriovItem = 3;
+
+// The HAL checks these sizes before it asks anyone.
+size_t SizeNeeded(Topic topic, unsigned item) {
+  if (topic == Topic::kChip && item == dcmi::kSuperPodItem) return sizeof(dcmi::SuperPodInfo);
+  if (topic != Topic::kVnpu) return 0;
+  if (item == dcmi::kOneVnpu) return sizeof(dcmi::VnpuInfo);
+  return item == dcmi::kAllVnpus ? sizeof(dcmi::VnpuList) : 0;
+}
 
 // A caller's buffer, which must be large enough for what is asked.
 struct Buffer {
@@ -26,11 +36,21 @@ struct Buffer {
   unsigned size;
 };
 
+// The HAL fills what it has no figure for with ones.
+template <typename T>
+T Blank() {
+  T blank;
+  std::memset(&blank, 0xFF, sizeof(blank));
+  return blank;
+}
+
 int GetVnpus(const Node& node, Chip& chip, unsigned item, Buffer buffer) {
   if (node.family == Family::k310 || node.family == Family::k310B) return kNotSupported;
   if (InPlainContainer() || node.virtual_machine || chip.split_for_vms) return kNotPermitted;
   if (item == dcmi::kAllVnpus) {
-    dcmi::VnpuList list = {.resources = {.ai_cores = static_cast<float>(node.ai_cores)}};
+    auto list = Blank<dcmi::VnpuList>();
+    list.count = 0;
+    list.resources.ai_cores = static_cast<float>(node.ai_cores);
     for (const Vnpu& vnpu : chip.vnpus) list.ids[list.count++] = vnpu.id;
     return buffer.Put(list);
   }
@@ -38,8 +58,12 @@ int GetVnpus(const Node& node, Chip& chip, unsigned item, Buffer buffer) {
   return buffer.Fill<dcmi::VnpuInfo>([&](dcmi::VnpuInfo& info) {
     const Vnpu* vnpu = chip.vnpus.Find([&](const Vnpu& other) { return other.id == info.id; });
     if (!vnpu) return kBadParameter;
+    info = Blank<dcmi::VnpuInfo>();
+    info.id = vnpu->id;
     info.template_name = ToText<16>(View(vnpu->template_name));
-    info.resources = {.group = vnpu->group, .ai_cores = static_cast<float>(AiCoresOf(*vnpu))};
+    info.used_by_container = 0;
+    info.group = info.resources.group = vnpu->group;
+    info.resources.ai_cores = static_cast<float>(AiCoresOf(*vnpu));
     return kOk;
   });
 }
@@ -93,6 +117,7 @@ int ChangeVnpus(int chip, std::string_view call, const std::function<int(Node&, 
 extern "C" {
 
 int dsmi_get_device_info(int chip, Topic topic, unsigned item, void* buffer, const unsigned* size) {
+  if (*size < SizeNeeded(topic, item)) return kBadParameter;
   std::string_view call = topic == Topic::kMemory ? "get_device_hbm_info" : "get_device_info";
   if (topic == Topic::kUrma) {
     call = item == kUrmaCountItem ? "get_urma_device_cnt" : "get_eid_list_by_urma_dev_index";
@@ -100,8 +125,9 @@ int dsmi_get_device_info(int chip, Topic topic, unsigned item, void* buffer, con
   const auto get = [&](const Node& node, Chip& found) {
     return GetInfo(node, found, topic, item, {buffer, *size});
   };
-  return topic == Topic::kVnpu ? AskThroughKernel(chip, call, get)
-                               : OnChip(chip, call, Route::kMessage, get);
+  if (topic == Topic::kVnpu) return AskThroughKernel(chip, call, get);
+  const bool host_knows = topic == Topic::kChip || topic == Topic::kUb;
+  return OnChip(chip, call, host_knows ? Route::kHost : Route::kMessage, get);
 }
 
 // The library switches a 910B to SR-IOV before its first vNPU, and back after its last.

@@ -12,7 +12,6 @@ using namespace sim;
 constexpr int kCelsius = 40;
 constexpr uint16_t kDeciwatts = 900;
 constexpr unsigned kMegahertz = 1600;
-constexpr uint64_t kDdrKb = 24U << 20U;
 
 enum McuOpcode : uint16_t {
   kHealth = 0x01,
@@ -73,7 +72,12 @@ int dsmi_get_hbm_info(int chip, dcmi::HbmInfo* info_in_kb) {
 }
 
 int dsmi_get_memory_info_v2(int chip, MemoryInfo* info) {
-  return Read(chip, "get_device_memory_info", info, {kDdrKb, kDdrKb, kMegahertz});
+  return OnChip(chip, "get_device_memory_info", Route::kMessage, [&](const Node& node, Chip&) {
+    // The library picks its vNPU templates by this size.
+    const uint64_t size_kb = (node.family == Family::k310P ? 24U : 16U) << 20U;
+    *info = {size_kb, size_kb, kMegahertz};
+    return kOk;
+  });
 }
 
 int dsmi_get_device_utilization_rate(int chip, int kind, unsigned* percent) {
