@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <csignal>
+#include <map>
 #include <string>
 #include <thread>
 #include <utility>
@@ -53,22 +54,32 @@ int RefusalOfInBandReset(const Chip& member) {
 void MakeDeviceNode(const fs::path& path, unsigned major, unsigned minor) {
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
+  struct stat old{};
+  if (stat(path.c_str(), &old) == 0 && old.st_rdev == makedev(major, minor)) return;
   fs::remove(path, ignored);
   if (mknod(path.c_str(), S_IFCHR, makedev(major, minor)) != 0) mknod(path.c_str(), S_IFREG, 0);
   chmod(path.c_str(), 0666);
 }
 
-void UpdateChipNode(const fs::path& root, const Node& node, const Chip& chip) {
-  const int number = node.family == Family::kA5 ? chip.logic_id : chip.physical_id;
-  const fs::path path = root / ("dev/davinci" + std::to_string(number));
-  if (chip.hidden || node.driver_removed) {
-    fs::remove(path);
-    for (const Vnpu& vnpu : chip.vnpus) fs::remove(VnpuNode(root, vnpu.id));
-  } else {
-    MakeDeviceNode(path, kChipMajor, number);
-    for (const Vnpu& vnpu : chip.vnpus)
-      MakeDeviceNode(VnpuNode(root, vnpu.id), kVnpuMajor, vnpu.id);
+void UpdateChipNodes(const fs::path& root, const Node& node) {
+  for (const Chip& chip : node.chips) {
+    const auto update = [&](const fs::path& path, unsigned major, unsigned minor) {
+      if (chip.hidden || node.driver_removed) {
+        fs::remove(path);
+      } else {
+        MakeDeviceNode(path, major, minor);
+      }
+    };
+    const int number = node.family == Family::kA5 ? chip.logic_id : chip.physical_id;
+    update(root / ("dev/davinci" + std::to_string(number)), kChipMajor, number);
+    for (const Vnpu& vnpu : chip.vnpus) update(VnpuNode(root, vnpu.id), kVnpuMajor, vnpu.id);
   }
+}
+
+void CloseUpLogicIds(Node& node) {
+  std::map<std::pair<bool, int>, Chip*> ordered;
+  for (Chip& chip : node.chips) ordered[{chip.hidden, chip.logic_id}] = &chip;
+  for (int id = 0; const auto& [place, chip] : ordered) chip->logic_id = id++;
 }
 
 int SufferTroubles(SharedNode& shared, std::string_view call, int chip) {

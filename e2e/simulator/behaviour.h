@@ -18,7 +18,10 @@ inline constexpr int kEveryChip = -1;
 
 // A character device where that is allowed, and otherwise an empty file.
 void MakeDeviceNode(const std::filesystem::path& path, unsigned major, unsigned minor);
-void UpdateChipNode(const std::filesystem::path& root, const Node& node, const Chip& chip);
+// Makes or removes the device nodes of the chips and their vNPUs.
+void UpdateChipNodes(const std::filesystem::path& root, const Node& node);
+// The kernel leaves no gap for a chip that is missing, and numbers one that comes late last.
+void CloseUpLogicIds(Node& node);
 
 // Counts the call. Hangs or delays as the node's troubles say, and returns the injected result, or
 // dcmi::kOk. `chip` is a physical ID, or kEveryChip for a call that names none.

@@ -42,7 +42,7 @@ int AskCardMcu(Call& call, const Chip& chip) {
 
 int GetSuperPod(const Call& call, const Chip& chip, void* buffer, unsigned size) {
   if (size < sizeof(dcmi::SuperPodInfo)) return kBadParameter;
-  if (const int failure = call.AskKernel(chip)) return failure;
+  if (const int failure = call.AskKernel(chip, kOk)) return failure;
   if (!call.node.in_super_pod) return kNotSupported;
   auto* info = static_cast<dcmi::SuperPodInfo*>(buffer);
   *info = call.node.super_pod;
@@ -55,12 +55,11 @@ int GetSuperPod(const Call& call, const Chip& chip, void* buffer, unsigned size)
 
 int GetVersion(Api api, char* text, unsigned size) {
   if (size < 16) return kBadParameter;
-  return OnNode(api, "get_dcmi_version", [&](const Call& call) {
-    return CopyText(View(call.node.driver_version), text, size);
-  });
+  return OnNode(api, "get_dcmi_version", [&](Call&) { return CopyText(OwnVersion(), text, size); });
 }
 
 int Subscribe(Api api, dcmi::EventCallback callback) {
+  int known_chips = 0;
   const int result = OnNode("subscribe_fault_event", [&](Call& call) {
     Session& session = call.session;
     if (api == Api::kV2 && !call.Speaks(api)) return kNotSupported;
@@ -71,13 +70,15 @@ int Subscribe(Api api, dcmi::EventCallback callback) {
       const Seen& first = *std::ranges::min_element(session.listed, {}, &Seen::logic_id);
       if (const int failure = call.AskChip(ChipOf(call.node, first.physical_id))) return failure;
     }
+    for (const Seen& seen : session.known) known_chips = std::max(known_chips, seen.logic_id + 1);
     // A refusal by the kernel leaves the flag set too.
     if (std::exchange(session.subscribed, true)) return dcmi::kOccupied;
     return call.node.subscribers_full ? dcmi::kOccupied : kOk;
   });
   if (result != kOk) return result;
-  DeliverEvents(*OwnNode(), &Node::events, [callback](const ChipEvent& event) {
-    static dcmi::Event buffer;  // reused, and spoilt once the callback returns
+  DeliverEvents(*OwnNode(), &Node::events, [callback, known_chips](const ChipEvent& event) {
+    if (event.logic_id >= known_chips) return;  // it came after this process's init
+    static dcmi::Event buffer;                  // reused, and spoilt once the callback returns
     buffer = {.code = event.fault.code,
               .logic_id = event.logic_id,
               .severity = event.fault.severity,
@@ -179,7 +180,8 @@ int GetPcie(Address address, dcmi::PcieInfo* info) {
 
 int GetAffinity(Address address, char* text, int* length) {
   const auto get = [&](const Call& call, const Chip& chip) {
-    if (const int failure = call.AskKernel(chip)) return failure;
+    const int if_dropped = HasUnifiedBus(call.node) ? kOk : kBadParameter;
+    if (const int failure = call.AskKernel(chip, if_dropped)) return failure;
     const std::string cpus = CpusOf(std::max(chip.numa_node, 0));
     *length = static_cast<int>(cpus.size());
     return CopyText(cpus, text, cpus.size() + 1);

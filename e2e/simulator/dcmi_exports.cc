@@ -38,8 +38,7 @@ int dcmiv2_get_device_list(int* logic_ids, int* count, int capacity) {
 int dcmiv2_get_all_device_count(int* count) {
   return OnNode("get_all_device_count", [&](const Call& call) {
     // The library cannot find out that the container is privileged.
-    if (call.session.in_container && call.driver_gone && call.session.board_known)
-      return kNotPermitted;
+    if (call.session.in_container && call.driver_gone) return kNotPermitted;
     if (!call.Speaks(Api::kV2)) return kNotSupported;
     *count = static_cast<int>(call.node.chips.size());
     return kOk;
@@ -79,6 +78,7 @@ int dcmi_get_device_chip_info(int card, int device, ChipInfo* info) {
 int dcmi_get_netdev_brother_device(int card, int device, int* brother_card) {
   return OnNode(Api::kV1, "get_netdev_brother_device", [&](const Call& call) {
     if (!call.session.board_known || call.node.family != Family::kA3) return kNotSupported;
+    if (call.session.in_container && call.driver_gone) return kNotSupported;
     const int brother = BrotherCard(call.node, {.card = card});
     if (brother >= 0 && (card < 0 || card > 7 || device < 0 || device > 1)) return kBadParameter;
     *brother_card = brother;

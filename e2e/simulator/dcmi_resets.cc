@@ -17,7 +17,7 @@ int MayReset(const Call& call, dcmi::ResetChannel channel) {
   const Node& node = call.node;
   const Session& session = call.session;
   if (session.unprivileged) return kNotPermitted;
-  if (!session.in_container) return kOk;
+  if (!session.in_container && !session.in_vm) return kOk;
   if (node.family == Family::k310B) return kNotPermitted;
   if (node.family == Family::k910B && IsCardBoard(node)) return kNotPermitted;
   const bool any_channel = node.family == Family::kA3 || HasUnifiedBus(node);
@@ -27,8 +27,8 @@ int MayReset(const Call& call, dcmi::ResetChannel channel) {
 }
 
 int MayUseBmc(const Call& call) {
-  const bool refused =
-      call.session.unprivileged || (call.session.in_container && !IsKunpengA3(call.node));
+  const bool refused = call.session.unprivileged || call.session.in_vm ||
+                       (call.session.in_container && !IsKunpengA3(call.node));
   return refused ? kNotPermitted : kOk;
 }
 
@@ -72,6 +72,9 @@ int CheckInBand(const Call& call) {
 }  // namespace
 
 int ResetChip(Address address, dcmi::ResetChannel channel) {
+  // On an A5, version 1 takes a device that the card does not have for logic ID 0.
+  const auto is_a5 = [](const Node& node) { return node.family == Family::kA5; };
+  if (address.device > 0 && OwnNode() && OwnNode()->With(is_a5)) address = Address::V2(0);
   const auto reset = [&](Call& call, Chip& chip) {
     if (address.api == Api::kV2 && !call.Speaks(Api::kV2)) return kNotSupported;
     if (IsDuo(chip) && address.device != 0) return kNotSupported;
@@ -81,7 +84,12 @@ int ResetChip(Address address, dcmi::ResetChannel channel) {
     if (call.driver_gone) return dcmi::kIoctlFailed;
     return call.beside_query ? dcmi::kBadParameter : Reset(call.node, chip, channel);
   };
-  const Gate gate = {[&](const Call& call) { return MayReset(call, channel); }, true};
+  const Gate gate = {[&](const Call& call) {
+                       return address.api == Api::kV1 && !call.session.initialised
+                                  ? kNotSupported
+                                  : MayReset(call, channel);
+                     },
+                     true};
   const int result = OnChip(address, "set_device_reset", reset, gate);
   if (result == kOk) OwnNode()->Change([](Node&) {});  // wakes the event thread
   return result;

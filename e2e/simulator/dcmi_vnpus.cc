@@ -26,6 +26,14 @@ int MayChangeVnpus(const Call& call) {
   return session.unprivileged || (bare_host_only && session.in_container) ? kNotPermitted : kOk;
 }
 
+// A 310P's or 910's templates depend on it. Any chip of the card may tell it.
+bool KnowsMemorySize(Call& call, int card) {
+  return call.node.family == Family::k910B ||
+         std::ranges::any_of(call.session.listed, [&](const Seen& seen) {
+           return seen.card == card && call.AskChip(ChipOf(call.node, seen.physical_id)) == kOk;
+         });
+}
+
 // The library records each change in /etc/vnpu.cfg, and undoes one that it cannot record.
 int CheckRecord() {
   const std::filesystem::path file = OwnNode()->root() / kVnpuConfig;
@@ -81,6 +89,7 @@ int AddVnpu(Address address, const dcmi::VnpuRequest* request, dcmi::VnpuCreated
     // A 910B is first switched to SR-IOV.
     if (call.node.family == Family::k910B && chip.split_for_vms) return kNotPermitted;
     if (const int refusal = CheckTemplate(call.node, name)) return refusal;
+    if (!KnowsMemorySize(call, address.card)) return dcmi::kInternal;
     if (request->id != dcmi::kNone || request->group != dcmi::kNone) return kBadParameter;
     if (call.AskChip(chip) != kOk) return kBadParameter;
     if (const int failure = CheckRecord()) return failure;

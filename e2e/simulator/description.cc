@@ -132,6 +132,7 @@ void Describe(const std::filesystem::path& root, const YAML::Node& yaml, Node& n
       }
     }
   }
+  if (std::ranges::any_of(node.chips, &Chip::hidden)) CloseUpLogicIds(node);
 }
 
 }  // namespace npud::sim

@@ -3,7 +3,7 @@
 load("//bazel:cc.bzl", "npud_binary")
 
 # For scratch roots only; see package.cc.
-_RUN_PATH = "$$ORIGIN:" + ":".join(["$$ORIGIN/.search/" + link for link in ["driver", "common", "system"]])
+_RUN_PATH = "$$ORIGIN:$$ORIGIN/../common"
 
 def simulated_library(name, soname = None, needs = [], linkopts = [], **kwargs):
     """A library that cannot be loaded without the libraries in `needs`."""

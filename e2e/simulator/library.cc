@@ -6,6 +6,7 @@ namespace npud::sim {
 namespace {
 
 int own_generation = 0;
+Name own_version;
 
 // Before an upgrade can put another driver in the place of this file's.
 [[gnu::constructor]] void FindNodeAtLoad() { OwnNode(); }
@@ -23,9 +24,14 @@ SharedNode* OwnNode() {
   } catch (const std::exception&) {
     return nullptr;  // like a library whose kernel driver is not loaded
   }
-  own_generation = shared->With([](const Node& node) { return node.driver_generation; });
+  shared->With([](const Node& node) {
+    own_generation = node.driver_generation;
+    own_version = node.driver_version;
+  });
   return shared;
 }
+
+std::string_view OwnVersion() { return View(own_version); }
 
 bool DriverIsGone(const Node& node) {
   return node.driver_removed || node.driver_generation != own_generation;

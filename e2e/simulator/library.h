@@ -11,6 +11,8 @@ namespace npud::sim {
 // The node that this library was installed with, or null. Never freed: event threads outlive main.
 SharedNode* OwnNode();
 
+// That of the driver that this library was loaded from.
+std::string_view OwnVersion();
 // Whether the driver that this library was loaded from has been removed since.
 bool DriverIsGone(const Node& node);
 

@@ -1,6 +1,7 @@
 #include "e2e/simulator/listing.h"
 
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "e2e/simulator/behaviour.h"
@@ -19,7 +20,7 @@ bool IsUp(const Chip* chip) { return !chip->dropped && !chip->booting; }
 int CardId(const Node& node, const Chip& chip, const fs::path& root) {
   if (node.family == Family::kA5) return chip.physical_id;
   if (!IsCardBoard(node) || node.family >= Family::k910) return chip.card;
-  if (!node.virtual_machine && CanRun(root, "/usr/sbin/dmidecode")) return chip.card;
+  if (!node.virtual_machine && CanRun(root, kDmidecode)) return chip.card;
   return static_cast<int>(PciAddressOf(node, chip).bus << 8U);
 }
 
@@ -39,15 +40,19 @@ bool IsWhole(const Node& node, const Card& card) {
 
 }  // namespace
 
-bool FindChips(Call& call) {
+int FindChips(Call& call) {
   auto& known = call.session.known;
-  if (known.empty()) {
+  if (!std::exchange(call.session.kernel_asked, true)) {
     for (const Chip& chip : call.node.chips) {
       if (!chip.hidden) known.Add({chip.card, chip.device, chip.logic_id, chip.physical_id});
     }
   }
-  return std::ranges::any_of(
-      known, [&](const Seen& seen) { return IsUp(&ChipOf(call.node, seen.physical_id)); });
+  for (const Seen& seen : known) {
+    const Chip& chip = ChipOf(call.node, seen.physical_id);
+    if (IsUp(&chip)) return dcmi::kOk;
+    if (IsSocBoard(call.node)) return call.AskChip(chip);
+  }
+  return dcmi::kInternal;
 }
 
 void ListCards(Call& call, const fs::path& root) {
@@ -64,10 +69,12 @@ void ListCards(Call& call, const fs::path& root) {
     const bool readable = !server || IsWhole(node, card);
     session.cards.Add(readable ? id : -1);
     if (!readable) continue;
+    // The entry of a die that is down stays zeroed, and so names the chip with logic ID 0.
+    const Chip* zero = std::ranges::min_element(node.chips, {}, &Chip::logic_id);
+    std::ranges::replace_if(card, std::not_fn(IsUp), zero);
     std::ranges::sort(card, {}, &Chip::logic_id);
     for (int device = 0; const Chip* chip : card) {
-      if (IsUp(chip)) session.listed.Add({id, device, chip->logic_id, chip->physical_id});
-      ++device;
+      session.listed.Add({id, device++, chip->logic_id, chip->physical_id});
     }
     if (AsksMcuAtInit(node)) call.AskMcu(*card.front());
   }

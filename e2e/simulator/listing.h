@@ -7,8 +7,8 @@
 
 namespace npud::sim {
 
-// Fills the session's known chips, the first time. Returns whether one is up to tell the board by.
-bool FindChips(Call& call);
+// Fills the session's known chips, the first time. Fails unless one is up to tell the board by.
+int FindChips(Call& call);
 
 // Fills the session's cards and listed chips.
 void ListCards(Call& call, const std::filesystem::path& root);

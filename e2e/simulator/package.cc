@@ -35,14 +35,6 @@ void Copy(const fs::path& root, const fs::path& folder, std::initializer_list<co
   for (const char* name : names) WriteLibrary(root, folder / name, name);
 }
 
-void LinkSearchPath(const fs::path& root, const fs::path& folder) {
-  const fs::path libraries = root / kDriverFolder / "lib64";
-  const fs::path links = fs::canonical(folder) / ".search";
-  Link(links / "driver", fs::canonical(libraries / "driver"));
-  Link(links / "common", fs::canonical(libraries / "common"));
-  Link(links / "system", fs::weakly_canonical(root / "usr/lib64"));
-}
-
 void InstallLibraries(const fs::path& root, const Node& node) {
   const fs::path libraries = fs::path(kDriverFolder) / "lib64";
   Copy(root, libraries / "driver",
@@ -56,9 +48,6 @@ void InstallLibraries(const fs::path& root, const Node& node) {
     Copy(root, "usr/lib64/urma", {"liburma-udma.so"});
     WriteFile(root / "usr/bin/urma_admin", "#!/bin/sh\n", kProgram);
   }
-  if (!IsScratch(root)) return;
-  LinkSearchPath(root, root / libraries / "driver");
-  LinkSearchPath(root, root / kDcmiFolder);
 }
 
 void InstallTools(const fs::path& root, const Node& node) {
@@ -122,10 +111,6 @@ std::vector<std::string_view> ManagementNodes(const Node& node) {
   std::vector<std::string_view> names = {"davinci_manager", "hisi_hdc", "devmm_svm"};
   for (const Name& name : node.device_nodes) names.push_back(View(name));
   return names;
-}
-
-void UpdateChipNodes(const fs::path& root, const Node& node) {
-  for (const Chip& chip : node.chips) UpdateChipNode(root, node, chip);
 }
 
 }  // namespace

@@ -51,8 +51,9 @@ int dcmi_get_device_network_health(int card, int device, int* health) {
     *health = chip.link_down ? 1 : 0;
     return kOk;
   };
-  return OnChip(Address::V1(card, device), "get_device_network_health", get,
-                {[](const Call& call) { return IsAtlas300IA2(call.node) ? kNotSupported : kOk; }});
+  return OnChip(Address::V1(card, device), "get_device_network_health", get, {[](const Call& call) {
+                  return call.session.board_known && IsAtlas300IA2(call.node) ? kNotSupported : kOk;
+                }});
 }
 
 }  // extern "C"

@@ -47,14 +47,8 @@ int Run(std::string_view name, const std::function<int(const Call&, int& chip)>&
   return result;
 }
 
-int Initialise(Call& call, Api api) {
-  const std::filesystem::path& root = OwnNode()->root();
-  session.cards.clear();
-  session.listed.clear();
-  session.board_known = false;
-  session.in_container = InContainer(root);
-  session.unprivileged = IsUnprivileged(root);
-  if (call.driver_gone && !session.known.empty()) {
+int AskForBoard(Call& call, Api api, const std::filesystem::path& root) {
+  if (call.driver_gone && session.kernel_asked) {
     return api == Api::kV1 ? dcmi::kIoctlFailed : kHalIoctlFailed;
   }
   if (call.driver_gone || !std::filesystem::exists(root / "dev/davinci_manager")) {
@@ -63,10 +57,21 @@ int Initialise(Call& call, Api api) {
   if (call.node.system_on_chip && !(IsRunning(root, "slogd") && IsRunning(root, "dmp_daemon"))) {
     return dcmi::kInternal;
   }
-  static std::once_flag opened;
-  std::call_once(opened, MarkRunning, root, kDriverUser);
-  if (!FindChips(call)) return dcmi::kInternal;
-  if (api != ApiOf(call.node)) return kNotSupported;
+  if (!session.kernel_asked) MarkRunning(root, kDriverUser);
+  if (const int failure = FindChips(call)) return failure;
+  return api == ApiOf(call.node) ? kOk : kNotSupported;
+}
+
+// Each init starts afresh, so one that fails leaves the library without chips.
+int Initialise(Call& call, Api api) {
+  const std::filesystem::path& root = OwnNode()->root();
+  session.cards.clear();
+  session.listed.clear();
+  session.board_known = session.in_container = session.in_vm = session.unprivileged = false;
+  if (const int failure = AskForBoard(call, api, root)) return failure;
+  session.in_container = InContainer(root);
+  session.in_vm = call.node.virtual_machine && CanRun(root, kDmidecode);
+  session.unprivileged = IsUnprivileged(root);
   ListCards(call, root);
   session.board_known = session.initialised = true;
   return kOk;

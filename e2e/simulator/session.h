@@ -25,12 +25,13 @@ struct Seen {
 struct Session {
   // The layer below reads the kernel's chips once, so only a new process finds a new one.
   List<Seen, dcmi::kMaxCards> known;
+  bool kernel_asked;
 
   // What the last init made of them. A server's card that was not up is -1 and has no chips.
   List<int, dcmi::kMaxCards> cards;
   List<Seen, dcmi::kMaxCards> listed;
   bool board_known;
-  bool in_container, unprivileged;
+  bool in_container, in_vm, unprivileged;
 
   bool init_called, initialised, subscribed;
 };

@@ -120,9 +120,10 @@ void Simulator::SetInContainer(bool in_container) {
 }
 
 void Simulator::SetHidden(int chip, bool hidden) {
-  ChangeChip(chip, [&](const Node& node, Chip& found) {
+  ChangeChip(chip, [&](Node& node, Chip& found) {
     found.hidden = hidden;
-    UpdateChipNode(root(), node, found);
+    CloseUpLogicIds(node);
+    UpdateChipNodes(root(), node);
   });
 }
 

@@ -65,6 +65,7 @@ class Simulator {
   void SetInContainer(bool in_container);
 
   // A hidden chip has no device node, and a process that calls init meanwhile never learns of it.
+  // The other logic IDs close up, so call this before such a process starts.
   void SetHidden(int chip, bool hidden);
   void SetIp(int chip, std::string_view address);
 

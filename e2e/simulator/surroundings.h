@@ -5,6 +5,9 @@
 
 namespace npud::sim {
 
+// It tells the library the cards' slots, and whether the machine is virtual.
+inline constexpr std::string_view kDmidecode = "/usr/sbin/dmidecode";
+
 bool InContainer(const std::filesystem::path& root);
 // Whoever made a scratch root is its superuser.
 bool IsUnprivileged(const std::filesystem::path& root);
