@@ -81,6 +81,46 @@ TEST(DriverUpgrade, APauseEndsAMonitorWhoseDriverHangs) {
   EXPECT_FALSE(suite.driver.driver_in_use());
 }
 
+TEST(NewHardware, ChipsThatAllComeLateAreFound) {
+  Suite suite("910b");
+  for (const int chip : suite.driver.chips()) suite.driver.SetHidden(chip, true);
+  const Instance& npud = suite.Launch();
+  ASSERT_EVENTUALLY(npud.Http("/readyz").body, HasSubstr("the driver"));
+  ASSERT_EVENTUALLY(suite.driver.calls({.name = "init"}), Gt(0));
+  for (const int chip : suite.driver.chips()) suite.driver.SetHidden(chip, false);
+  ASSERT_EVENTUALLY(suite.kubelet.Healthy(), SizeIs(8));
+}
+
+TEST(NewHardware, AChipThatFailsToTellItsDieIdIsWithheldIfItCouldBeAnIsolatedOne) {
+  Suite suite("910b");
+  suite.Start();
+  ASSERT_EQ(suite.Cli({"isolate", "1"}).status, 0);
+  suite.Crash();
+  for (const int chip : {1, 3}) suite.driver.Fail({chip, "get_device_die"});
+  suite.Start();
+  EXPECT_THAT(suite.kubelet.Unhealthy(), ElementsAre("Ascend910-1", "Ascend910-3"));
+  suite.driver.Heal();
+  suite.driver.Fail({3, "get_device_die"});
+  ASSERT_EVENTUALLY(suite.kubelet.Unhealthy(), ElementsAre("Ascend910-1"));
+}
+
+TEST(NewHardware, AnA3DieThatIsDownAtTheStartDoesNotPassForAnother) {
+  Suite suite("a3");
+  suite.driver.SetMessageTimeout(10ms);
+  suite.Start("driver: {singleDieMode: true}");
+  suite.Crash();
+  suite.driver.SetBooting(0, true);
+  suite.Start("driver: {singleDieMode: true}");
+  EXPECT_THAT(suite.kubelet.Unhealthy(), ElementsAre("Ascend910-0"));
+  const auto card_of_chip_10 = [&] {
+    const Json file =
+        ParseJson(ReadFile(suite.root / "var/lib/npud/topology/node.json").value_or(""))
+            .value_or(Json());
+    return ItemsAt(file, "chips").size() == 16 ? IntAt(ItemsAt(file, "chips")[10], "cardId") : -1;
+  };
+  ASSERT_EVENTUALLY(card_of_chip_10(), 6) << "it has logic ID 0";
+}
+
 // `chips` are lines of a node's description.
 void Reboot(Suite& suite, const std::string& product, const std::string& chips) {
   suite.Crash();
@@ -98,14 +138,16 @@ TEST(NewHardware, IsolationStaysWithTheCardAndNoPhantomRemains) {
   suite.Start();
   ASSERT_EQ(suite.Cli({"isolate", "1"}).status, 0);
 
-  Reboot(suite, pro,
-         "{physical: 0, logic: 0, card: 4, serial: 50}, {physical: 1, logic: 1, card: 6, serial: 51}");
+  Reboot(
+      suite, pro,
+      "{physical: 0, logic: 0, card: 4, serial: 50}, {physical: 1, logic: 1, card: 6, serial: 51}");
   ASSERT_EVENTUALLY(suite.kubelet.Healthy(kResource), SizeIs(2));
   EXPECT_THAT(suite.kubelet.Unhealthy(kResource), IsEmpty());
   ASSERT_EQ(suite.Cli({"isolate", "0"}).status, 0);
 
-  Reboot(suite, pro,
-         "{physical: 0, logic: 0, card: 4, serial: 51}, {physical: 1, logic: 1, card: 6, serial: 50}");
+  Reboot(
+      suite, pro,
+      "{physical: 0, logic: 0, card: 4, serial: 51}, {physical: 1, logic: 1, card: 6, serial: 50}");
   EXPECT_THAT(suite.kubelet.Unhealthy(kResource), ElementsAre("Ascend310P-1"));
   EXPECT_THAT(suite.kubelet.Healthy(kResource), ElementsAre("Ascend310P-0"));
 }

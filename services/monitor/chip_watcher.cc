@@ -34,26 +34,31 @@ void ChipWatcher::StartPoll() {
   const Ticket ticket = engine_.model().DrawTicket();
   // A dead A5 takes half a minute to say so again, and its reset cannot begin meanwhile.
   const state::Reset* reset = engine_.model().world().ResetOf(id_);
-  if (slowly_gone_ && reset && reset->phase() <= state::Reset::ARMED) {
+  if (slowly_gone_ && reset && reset->phase() <= state::Reset::CALLING) {
     OnFaultsRead({.ticket = ticket, .dropped = true});
     return;
   }
-  const auto on_slow = [this, ticket] {
-    // The first list waits for a word on every chip.
-    if (!engine_.model().world().ReadingOf(id_)) TellFailure(ticket, "a driver call is slow");
-  };
   const auto on_stuck = [this, ticket](const absl::Status& why) {
     if (!slowly_gone_) TellFailure(ticket, MessageOf(why));
   };
   driver_.calls.Run(
-      {.name = "poll", .keys = {id_}, .on_slow = on_slow, .await_result = true, .on_stuck = on_stuck},
+      {.name = "poll",
+       .keys = {id_},
+       .on_slow = [this] { OnSlowCall(); },
+       .await_result = true,
+       .on_stuck = on_stuck},
       [dcmi = driver_.dcmi, chip = ids_] { return ReadFaults(dcmi, chip); },
-      [this, ticket, began = SteadyClock::now()](const absl::StatusOr<Reading>& read) {
+      [this, ticket](const absl::StatusOr<Reading>& read) {
         Reading reading = read.value_or(Reading{.failure = MessageOf(read.status())});
         reading.ticket = ticket;
-        slowly_gone_ = reading.dropped && SteadyClock::now() - began > kSlowRead;
+        slowly_gone_ = std::exchange(was_slow_, false) && reading.dropped;
         OnFaultsRead(std::move(reading));
       });
+}
+
+void ChipWatcher::OnSlowCall() {
+  was_slow_ = true;
+  if (!engine_.model().world().ReadingOf(id_)) TellFailure(0, "a driver call is slow");
 }
 
 void ChipWatcher::TellFailure(Ticket ticket, const std::string& why) {
@@ -95,15 +100,17 @@ void ChipWatcher::TellReading() {
   engine_.Changed();
 }
 
-// The tool's query would make the kernel refuse a reset.
 void ChipWatcher::CheckPorts() {
-  if (identity_.knows_model() && TraitsOf(identity_.identity().board.family()).training &&
-      !Blind()) {
+  if (identity_.knows_model() && TraitsOf(identity_.identity().board.family()).training) {
     port_check_.Request();
   }
 }
 
 void ChipWatcher::StartPortCheck() {
+  if (Blind()) {
+    port_check_.Done();
+    return;
+  }
   ports_due_ =
       engine_.now().steady + std::min(kPollsPerPortCheck * poll_period_, kPortCheckPeriod).count();
   driver_.programs.Run(
@@ -140,7 +147,7 @@ void ChipWatcher::StartSample() {
       },
       [this](const absl::StatusOr<Activity>& read) {
         const Activity sample = read.value_or(Activity());
-        if (!sample.ai_core_percent || !engine_.model().world().policy.hang.enabled) {
+        if (!sample.ai_core_percent || Blind() || !engine_.model().world().policy.hang.enabled) {
           EndSample(sample);
           return;
         }
@@ -163,18 +170,21 @@ void ChipWatcher::EndSample(const Activity& sample) {
   sample_.Done();
 }
 
-// The model must know for certain when the call is over.
+// The kernel refuses a reset beside any query, so the runs of hccn_tool that are queued go first.
 void ChipWatcher::Reset(const ResetCall& call) {
-  const auto& group = engine_.model().world().ResetOf(id_)->chips();
-  driver_.calls.Run(
-      {.name = "reset", .keys = {group.begin(), group.end()}, .await_result = true},
-      [dcmi = driver_.dcmi, chip = ids_, means = call.means] {
-        return ResetChip(dcmi, chip, means);
-      },
-      [this, token = call.token](const absl::Status& status) {
-        engine_.model().OnResetCallEnded(engine_.now(), token, status);
-        engine_.Changed();
-      });
+  const auto reset = [this, call](const absl::Status&) {
+    // The model must know for certain when the call is over.
+    driver_.calls.Run(
+        {.name = "reset", .keys = call.group, .await_result = true},
+        [dcmi = driver_.dcmi, chip = ids_, means = call.means] {
+          return ResetChip(dcmi, chip, means);
+        },
+        [this, token = call.token](const absl::Status& status) {
+          engine_.model().OnResetCallEnded(engine_.now(), token, status);
+          engine_.Changed();
+        });
+  };
+  driver_.programs.Run({"ports", call.group}, absl::OkStatus, reset);
 }
 
 template <typename Response, typename Change>

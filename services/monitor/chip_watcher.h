@@ -23,6 +23,8 @@ class ChipWatcher {
                   const std::function<void(absl::StatusOr<api::Vnpu>)>& reply);
   void DestroyVnpu(uint32_t id, const std::function<void(absl::StatusOr<api::Empty>)>& reply);
 
+  // A call about the chip is slow. The first list waits for a word on every chip.
+  void OnSlowCall();
   bool ShouldLeaveAlone() const { return identity_.ShouldLeaveAlone(); }
 
  private:
@@ -47,6 +49,7 @@ class ChipWatcher {
   // The first waits until it is known whose saved history it belongs to, or that takes too long.
   std::optional<Reading> untold_reading_;
   bool asked_identity_ = false;
+  bool was_slow_ = false;
   // The last poll took long to say that the chip is gone.
   bool slowly_gone_ = false;
   Millis ports_due_ = 0;

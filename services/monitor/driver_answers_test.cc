@@ -49,6 +49,14 @@ TEST_F(DriverAnswers, ANoticeBesideAGraverFaultDoesNotOutlastIt) {
   EXPECT_TRUE(Eventually([&] { return chip(1).level() == api::LEVEL_NOT_HANDLE; }));
 }
 
+TEST_F(DriverAnswers, AHarmlessCodeDoesNotHideALostHeartbeat) {
+  Install("910b").SetMessageTimeout(10ms);
+  node().Raise(1, 0x81078603, sim::Event::kLost);
+  node().SetDead(1, true);
+  LaunchUntilReady();
+  EXPECT_EQ(chip(1).level(), api::LEVEL_RESTART);
+}
+
 TEST_F(DriverAnswers, AChipThatIsSplitForVirtualMachinesIsNotOffered) {
   Install("310p").SetSplitForVms(1, true);
   LaunchUntilReady();

@@ -15,6 +15,9 @@ constexpr Gauge kStuckCalls{"npud_driver_stuck_calls",
 constexpr Gauge kSubscribed{"npud_driver_subscribed",
                             "1 if the driver sends fault events, 0 if faults are only polled."};
 
+// For a container that was not given the host's /dev, and so sees no chip come.
+constexpr Duration kLongestInitInOneProcess = 10min;
+
 // On the library's thread, which reuses the buffer.
 void OnDriverEvent(dcmi::Event* event) {
   if (!event || event->type != 0 || event->assertion > dcmi::kOneOff) return;
@@ -75,6 +78,15 @@ void DriverSession::Load() {
 void DriverSession::Initialise(const Library& library) {
   if (EndIfDriverChanged()) return;
   installation_.emplace(library, *host_);
+  // The library reads the list of chips once for each process, even if that is empty.
+  const std::vector<int> nodes = ChipNodesIn(host_->dev);
+  if (!first_try_) first_try_.emplace(nodes, SteadyClock::now());
+  if (nodes != first_try_->first ||
+      SteadyClock::now() > first_try_->second + kLongestInitInOneProcess) {
+    log::Info("starting afresh to list the chips again");
+    EndProcess();
+    return;
+  }
   calls_.Run(
       {.name = "open", .keys = {CallQueue::kLibrary}, .await_result = true},
       [library]() -> absl::StatusOr<Opened> {
@@ -83,7 +95,7 @@ void DriverSession::Initialise(const Library& library) {
         return Opened{driver,
                       listing.value_or(Dcmi::Listing{.incomplete = MessageOf(listing.status())})};
       },
-      [this, nodes = ChipNodesIn(host_->dev)](const absl::StatusOr<Opened>& opened) {
+      [this, nodes](const absl::StatusOr<Opened>& opened) {
         if (opened.ok()) {
           OnOpened(*opened, nodes);
         } else {
@@ -145,9 +157,13 @@ void DriverSession::EndProcess() {
 
 void DriverSession::Subscribe() {
   std::vector<int> keys = {CallQueue::kLibrary};
-  if (subscribes_through_) keys.push_back(*subscribes_through_);
+  Task on_slow;
+  if (subscribes_through_) {
+    keys.push_back(*subscribes_through_);
+    on_slow = [this] { chips_.at(*subscribes_through_).OnSlowCall(); };
+  }
   calls_.Run(
-      {.name = "subscribe", .keys = keys, .await_result = true},
+      {.name = "subscribe", .keys = keys, .on_slow = on_slow, .await_result = true},
       [dcmi = driver_->dcmi] { return dcmi.Subscribe(OnDriverEvent); },
       [this](const absl::Status& status) {
         if (!subscription_ && !status.ok() && !absl::IsUnimplemented(status)) {

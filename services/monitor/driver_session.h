@@ -57,6 +57,8 @@ class DriverSession {
   std::optional<Installation> installation_;
   std::optional<DriverAccess> driver_;
   std::string open_failure_;
+  // The chips' device nodes at the first try to initialise the library, and when that was.
+  std::optional<std::pair<std::vector<int>, Instant>> first_try_;
   // Absent until the first try has ended.
   std::optional<absl::Status> subscription_;
   // The chip that the library sends a message to when it subscribes, if any.

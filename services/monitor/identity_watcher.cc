@@ -1,6 +1,7 @@
 #include "services/monitor/identity_watcher.h"
 
 #include "common/log.h"
+#include "services/monitor/core/chip_history.h"
 
 namespace npud::monitor {
 namespace {
@@ -74,6 +75,7 @@ void IdentityWatcher::RunNextStep() {
 
 void IdentityWatcher::OnStep(IdentityStep step, const absl::Status& status) {
   if (step == ReadModel) model_status_ = status;
+  if (step == ReadDieId) die_status_ = status;
   if (step == ReadVnpus) vnpu_status_ = status;
   if (!model_status_.ok() || absl::IsDeadlineExceeded(status)) {
     Finish();
@@ -93,7 +95,7 @@ void IdentityWatcher::OnStep(IdentityStep step, const absl::Status& status) {
 
 void IdentityWatcher::OnDieId() {
   Model& model = engine_.model();
-  const std::string& die_id = identity_.chip.die_id();
+  const std::string die_id = die_status_.ok() ? identity_.chip.die_id() : "";
   const bool changed = !die_id.empty() && model.OnDieId(id(), die_id);
   const api::Chip& known = model.world().FindChip(id())->description();
   if (changed) {
@@ -111,13 +113,19 @@ void IdentityWatcher::OnDieId() {
 void IdentityWatcher::Finish() {
   // A card may be replaced while it is off the bus.
   const Reading* reading = engine_.model().world().ReadingOf(id());
-  if (reading && reading->dropped) details_due_ = 0;
+  if ((reading && reading->dropped) || MayBeIsolated()) details_due_ = 0;
   TellModel();
   refresh_.Done();
 }
 
+bool IdentityWatcher::MayBeIsolated() const {
+  return !die_status_.ok() && MayBeAnIsolatedChip(engine_.model().world(), id());
+}
+
 std::string IdentityWatcher::Doubt() {
   if (!model_status_.ok()) return MessageOf(model_status_);
+  if (MayBeIsolated())
+    return "it may be an isolated chip that has moved: " + MessageOf(die_status_);
   if (!complete_) return "it has not told what it is yet";
   if (!vnpu_status_.ok()) return MessageOf(vnpu_status_);
   if (settings_.allocation.mixed_insert && identity_.chip.product().empty() &&

@@ -35,6 +35,7 @@ class IdentityWatcher {
   void OnStep(IdentityStep step, const absl::Status& status);
   void OnDieId();
   void Finish();
+  bool MayBeIsolated() const;
   std::string Doubt();
   void TellModel();
 
@@ -51,6 +52,7 @@ class IdentityWatcher {
   bool complete_ = false;
   bool had_device_node_ = false;
   absl::Status model_status_;
+  absl::Status die_status_;
   absl::Status vnpu_status_ = absl::UnknownError("its vNPUs have not been listed yet");
   SingleFlight refresh_{[this] { Start(); }};
 };

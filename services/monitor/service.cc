@@ -85,14 +85,15 @@ class Monitor : public Service {
   void SetPaused(bool paused,
                  const std::function<void(absl::StatusOr<api::PauseProgress>)>& reply) {
     const bool before = engine_.model().state().paused();
-    if (const absl::Status status = engine_.model().SetPaused(paused); !status.ok()) {
+    if (const absl::Status status = engine_.model().SetPaused(engine_.now(), paused);
+        !status.ok()) {
       reply(status);
       return;
     }
     engine_.Commit([this, paused, before, reply](const absl::Status& saved) {
       // The next process would not know of it, and would load the driver again.
       if (!saved.ok()) {
-        engine_.model().SetPaused(before).IgnoreError();
+        engine_.model().SetPaused(engine_.now(), before).IgnoreError();
         engine_.Changed();
         reply(absl::InternalError("cannot save the change: " + MessageOf(saved)));
         return;

@@ -44,6 +44,13 @@ INSTANTIATE_TEST_SUITE_P(Calls, HungAtStart,
                          testing::Values("get_device_health", "get_device_chip_info",
                                          "get_device_die", "get_device_info", "get_device_ip"));
 
+TEST_F(SickChip, ThatAnA5SubscribesThroughHoldsBackNoOther) {
+  Install("a5").Hang({.name = "subscribe_fault_event"});
+  node().Raise(6, kFatal);
+  LaunchUntilReady();
+  EXPECT_EQ(chip(6).level(), api::LEVEL_SEPARATE);
+}
+
 TEST_F(SickChip, ItsOwnFaultIsPublishedWhileItsIdentityHangs) {
   Install("910b").Hang({1, "get_device_die"});
   node().Raise(1, kFatal);

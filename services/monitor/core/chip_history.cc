@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "services/monitor/core/adoption.h"
+#include "services/monitor/core/faults.h"
 
 namespace npud::monitor {
 namespace {
@@ -46,14 +47,23 @@ state::Chip Exchange(state::Chip& slot, state::Chip history) {
   return std::exchange(slot, std::move(history));
 }
 
+// What was read of the chip has gone into another's history.
+void ReadAgain(World& world, int id) {
+  if (!world.sights.contains(id)) return;
+  world.sights[id].faults_known = false;
+  world.orders.polls.insert(id);
+}
+
+bool IsIdentified(const World& world, int id) {
+  return world.sights.contains(id) && world.sights.at(id).identified;
+}
+
 // Die IDs need not be unique, so a chip that has told its own keeps its history.
 std::optional<state::Chip> TakeHistoryOf(World& world, const std::string& die_id) {
   for (state::Chip& other : *world.node.mutable_chips()) {
     const int id = IdOf(other);
-    const auto sight = world.sights.find(id);
-    if (DieOf(other) != die_id || (sight != world.sights.end() && sight->second.identified)) {
-      continue;
-    }
+    if (DieOf(other) != die_id || IsIdentified(world, id)) continue;
+    ReadAgain(world, id);
     const bool missing = IsMissing(world, other);
     state::Chip history = Exchange(other, {});
     if (missing) EraseIf(*world.node.mutable_chips(), [&](auto& each) { return IdOf(each) == id; });
@@ -109,11 +119,23 @@ bool Identify(World& world, int physical_id, const std::string& die_id) {
     } else if (displaced.has_isolation()) {
       *slot.mutable_isolation() = displaced.isolation();  // it may have been meant for this chip
     }
-    world.sights.at(physical_id).faults_known = false;
-    world.orders.polls.insert(physical_id);
+    ReadAgain(world, physical_id);
   }
   slot.mutable_description()->set_die_id(die_id);
   return changed;
+}
+
+bool MayBeAnIsolatedChip(const World& world, int physical_id) {
+  const auto isolated = [&](const state::Chip& chip) {
+    return !DieOf(chip).empty() &&
+           LevelsOf(world.policy, chip).health == api::LEVEL_MANUALLY_SEPARATE;
+  };
+  const auto isolated_and_unclaimed = [&](const state::Chip& chip) {
+    return isolated(chip) && !IsIdentified(world, IdOf(chip));
+  };
+  return !IsIdentified(world, physical_id) &&
+         (std::ranges::any_of(world.node.chips(), isolated_and_unclaimed) ||
+          std::ranges::any_of(world.node.former_chips(), isolated));
 }
 
 void RetireMissingChips(World& world, size_t most) {

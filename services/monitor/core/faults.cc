@@ -228,11 +228,15 @@ void ApplyReading(World& world, Chip& chip, const Reading& reading, bool first) 
 }
 
 bool HasLostHeartbeat(const Chip& chip, const Reading& reading) {
-  return reading.health == dcmi::kCritical && std::ranges::all_of(reading.codes, [&](Code code) {
-           const auto track = std::ranges::find(chip.tracks(), code, &Track::code);
-           return track != chip.tracks().end() && track->has_severity() &&
-                  track->severity() < dcmi::kCritical;
-         });
+  const auto is_not_critical = [&](Code code) {
+    const auto track = std::ranges::find(chip.tracks(), code, &Track::code);
+    if (track != chip.tracks().end() && track->has_severity())
+      return track->severity() < dcmi::kCritical;
+    // An operator's policy may play a critical code down. The built-in one never does.
+    static const ChipLevels built_in = BuiltInPolicy().chip_levels;
+    return built_in.LevelOf(code) < api::LEVEL_RESTART_REQUEST;
+  };
+  return reading.health == dcmi::kCritical && std::ranges::all_of(reading.codes, is_not_critical);
 }
 
 void Infer(World& world, Chip& chip, Code code, bool present) {

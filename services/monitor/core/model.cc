@@ -60,6 +60,13 @@ void Model::OnDescribed(const api::Board& board, const api::Chip& description) {
   const std::string die_id = known.die_id();  // only OnDieId changes it
   known = description;
   known.set_die_id(die_id);
+  // A dead chip may never tell its product, and a Duo's two chips are reset together.
+  for (state::Chip& other : *world_.node.mutable_chips()) {
+    api::Chip& sibling = *other.mutable_description();
+    if (sibling.product().empty() && other.seen() && sibling.card_id() == description.card_id()) {
+      sibling.set_product(description.product());
+    }
+  }
 }
 
 bool Model::Ignores(Code code) const {
@@ -158,9 +165,11 @@ absl::Status Model::Release(Now now, const api::ReleaseRequest& request) {
   return absl::OkStatus();
 }
 
-absl::Status Model::SetPaused(bool paused) {
+absl::Status Model::SetPaused(Now now, bool paused) {
   for (const state::Reset& reset : world_.node.resets()) {
-    if (!paused || reset.phase() == state::Reset::SETTLING) continue;
+    // One that is overdue may be waiting for a driver that has to be installed again.
+    const bool overdue = now.steady >= reset.phase_ends_at();
+    if (!paused || reset.phase() == state::Reset::SETTLING || overdue) continue;
     return absl::FailedPreconditionError(
         fmt::format("chip {} is being reset; pause once that has ended", reset.faulty_chip()));
   }

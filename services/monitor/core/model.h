@@ -43,7 +43,7 @@ class Model {
   void AdoptIsolation(Now now, const api::RecordedIsolation& recorded);
   absl::Status Isolate(Now now, const api::IsolateRequest& request);
   absl::Status Release(Now now, const api::ReleaseRequest& request);
-  absl::Status SetPaused(bool paused);
+  absl::Status SetPaused(Now now, bool paused);
 
   // The state as it was when ticket() was `ticket` has reached the disk. True if a reset was
   // waiting for that.

@@ -208,7 +208,8 @@ class Machine {
     } else if (world_.saved_ticket >= reset_.phase_ticket() && PluginAgrees() &&
                (!first || (Looked() && HasNoProcess(world_, group_)))) {
       const int target = CallTargetOf(world_, *world_.FindChip(reset_.faulty_chip()));
-      world_.orders.calls.push_back({reset_.token(), reset_.means(), target});
+      world_.orders.calls.push_back(
+          {reset_.token(), reset_.means(), target, {group_.begin(), group_.end()}});
       Enter(Reset::CALLING, BootTimeout());
     } else if (TimeIsUp()) {
       Abandon("the state could not be saved, or the plugin or the driver did not answer");
@@ -324,7 +325,7 @@ void ConsiderReset(World& world, const state::Chip& chip) {
   if (!world.Reached(world.resets_paused_until[IdOf(chip)])) return;
   const std::vector<int> group = ResetGroupOf(world, chip);
   const auto out_of_reach = [&](int id) { return world.ResetOf(id) || !world.sights.contains(id); };
-  if (group.empty() || std::ranges::any_of(group, out_of_reach)) return;
+  if (!chip.seen() || group.empty() || std::ranges::any_of(group, out_of_reach)) return;
   std::optional<api::JobRecovery> recovery;
   if (world.options.hot_reset == HotReset::kOnline) recovery = PlanRecovery(world, group);
   if (!recovery && !ReadyToSettle(world, chip, group)) return;

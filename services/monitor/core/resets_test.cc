@@ -245,6 +245,16 @@ TEST_F(Resets, AChipThatStillWorksMustListItsProcesses) {
   EXPECT_THAT(calls_, IsEmpty());
 }
 
+TEST_F(Resets, ADuoChipThatNeverToldItsProductIsNotResetUnderItsPartner) {
+  Start(api::FAMILY_310P, 2, 2);
+  chips_[1].set_product("Atlas 300I Duo");
+  Restart();
+  Hold({1});
+  RaiseAndSettle(0);
+  Pass(1h);
+  EXPECT_THAT(calls_, IsEmpty());
+}
+
 TEST_F(Resets, ARingStaysTheSameWhenLogicIdsCloseUp) {
   Start(api::FAMILY_910);
   chips_.erase(chips_.begin() + 1);
@@ -258,14 +268,18 @@ TEST_F(Resets, ARingStaysTheSameWhenLogicIdsCloseUp) {
 TEST_F(Resets, APauseEndsOneThatSettlesAndWaitsForOneThatHasBegun) {
   Start();
   Raise(0, kNeedsReset);
-  ASSERT_TRUE(model_->SetPaused(true).ok());
+  ASSERT_TRUE(model_->SetPaused(now_, true).ok());
   Pass(1h);
   EXPECT_THAT(calls_, IsEmpty());
-  ASSERT_TRUE(model_->SetPaused(false).ok());
+  ASSERT_TRUE(model_->SetPaused(now_, false).ok());
   Settle();
   Pass(60s);
   ASSERT_EQ(calls_.size(), 1);
-  EXPECT_FALSE(model_->SetPaused(true).ok());
+  EXPECT_FALSE(model_->SetPaused(now_, true).ok());
+  chips_.clear();  // they never boot, and the driver lists none
+  Restart();
+  Pass(3min);
+  EXPECT_TRUE(model_->SetPaused(now_, true).ok());
 }
 
 TEST_F(Resets, AMonitorThatRestartsInMidResetWaitsForTheBootAndDoesNotCallAgain) {

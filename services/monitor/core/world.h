@@ -71,7 +71,9 @@ struct Sight {
 struct ResetCall {
   std::string token;
   state::Reset::Means means;
+  // The one that the call names, and all that it takes down.
   int chip;
+  std::vector<int> group;
 };
 
 struct Orders {

@@ -65,7 +65,6 @@ absl::StatusOr<Reading> ReadFaults(const Dcmi& driver, const api::Chip& chip) {
 CloseLook LookClosely(const Dcmi& driver, const Host& host, const api::Chip& chip) {
   CloseLook look{.booted = driver.HasBooted(chip)};
   const absl::StatusOr<std::vector<int>> pids = driver.Processes(chip);
-  if (absl::IsUnimplemented(pids.status())) look.processes = 0;
   if (!pids.ok()) return look;
   look.processes = pids->size();
   if (!pids->empty()) look.process_names = NameOfProcess(host, pids->front());

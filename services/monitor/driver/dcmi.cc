@@ -88,9 +88,7 @@ absl::StatusOr<Dcmi::Listing> Dcmi::ListCards() const {
     for (int device = 0; device < std::min(devices, kMostDevicesInCard); ++device) {
       int logic = 0;
       unsigned physical = 0;
-      // An A3 die that was down at init is left with the logic ID of another.
       if (CALL(dcmi_get_device_logic_id, &logic, card, device).ok() &&
-          std::ranges::count(listing.chips, logic, &api::Chip::logic_id) == 0 &&
           CALL(dcmi_get_device_phyid_from_logicid, logic, &physical).ok() &&
           physical <= kHighestId) {
         listing.chips.push_back(ChipWith(physical, logic, card, device));
@@ -99,7 +97,28 @@ absl::StatusOr<Dcmi::Listing> Dcmi::ListCards() const {
       }
     }
   }
+  DropFalseAddresses(listing);
   return listing;
+}
+
+// An A3 die that was down at init is listed with the logic ID of another, and answers as that one.
+// Only the true address is on the card that its board names.
+void Dcmi::DropFalseAddresses(Listing& listing) const {
+  const std::vector<api::Chip> all = std::exchange(listing.chips, {});
+  for (const api::Chip& chip : all) {
+    const auto twins = [&](const std::vector<api::Chip>& chips) {
+      return std::ranges::count(chips, chip.logic_id(), &api::Chip::logic_id);
+    };
+    dcmi::BoardInfo board{};
+    if (twins(all) == 1 ||
+        (twins(listing.chips) == 0 && CALL_V1(dcmi_get_device_board_info, &board).ok() &&
+         std::cmp_equal(board.slot_id, chip.card_id()))) {
+      listing.chips.push_back(chip);
+    } else {
+      listing.incomplete =
+          fmt::format("the driver cannot number a chip of card {}", chip.card_id());
+    }
+  }
 }
 
 absl::StatusOr<Dcmi::Listing> Dcmi::ListDevices() const {
@@ -254,7 +273,8 @@ absl::StatusOr<std::vector<std::vector<dcmi::Eid>>> Dcmi::Eids(Chip chip) const 
 
 absl::StatusOr<unsigned> Dcmi::Health(Chip chip) const {
   unsigned health = 0;
-  const absl::Status status = CALL_EITHER(dcmi_get_device_health, dcmiv2_get_device_health, &health);
+  const absl::Status status =
+      CALL_EITHER(dcmi_get_device_health, dcmiv2_get_device_health, &health);
   // Version 2 goes on to ask the chip itself, and fails with the host's answer already written.
   if (health == dcmi::kNone || (health == dcmi::kCritical && !status.ok())) {
     return absl::UnavailableError("the chip is gone");
@@ -274,8 +294,15 @@ absl::StatusOr<std::vector<uint64_t>> Dcmi::FaultCodes(Chip chip) const {
 absl::StatusOr<std::vector<int>> Dcmi::Processes(Chip chip) const {
   std::array<dcmi::ProcessInfo, dcmi::kMaxProcesses> processes{};
   int count = 0;
-  RETURN_IF_ERROR(CALL_EITHER(dcmi_get_device_resource_info, dcmiv2_get_device_proc_mem_info,
-                              processes.data(), &count));
+  const absl::Status status = CALL_EITHER(
+      dcmi_get_device_resource_info, dcmiv2_get_device_proc_mem_info, processes.data(), &count);
+  if (!status.ok()) {
+    // The call fails as a whole when a process ends under it. Those before it are there all the
+    // same.
+    count = static_cast<int>(std::ranges::find(processes, 0, &dcmi::ProcessInfo::pid) -
+                             processes.begin());
+    if (count == 0) return status;
+  }
   std::vector<int> pids;
   for (const dcmi::ProcessInfo& process : Filled(processes, count)) pids.push_back(process.pid);
   std::ranges::sort(pids);

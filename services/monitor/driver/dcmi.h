@@ -95,6 +95,7 @@ class Dcmi {
   Dcmi(Library library, bool v2) : library_(library), v2_(v2) {}
 
   absl::StatusOr<Listing> ListCards() const;
+  void DropFalseAddresses(Listing& listing) const;
   absl::StatusOr<Listing> ListDevices() const;
   template <typename Info>
   absl::Status GetInfo(Chip chip, dcmi::InfoTopic topic, dcmi::InfoItem item, Info& info) const;

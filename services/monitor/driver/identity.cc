@@ -18,8 +18,7 @@ bool IsVirtual(const api::Board& board) {
 // Asking may take the card's MCU, which can fail while the chip is sound.
 absl::Status ReadProduct(const Dcmi& driver, const Host&, Identity& identity) {
   if (!identity.chip.product().empty()) return absl::OkStatus();
-  identity.chip.set_product(
-      driver.Product(identity.chip).value_or(std::string(ProductOfBoard(identity.board))));
+  identity.chip.set_product(driver.Product(identity.chip).value_or(""));
   return absl::OkStatus();
 }
 
@@ -99,6 +98,7 @@ absl::Status ReadModel(const Dcmi& driver, const Host& host, Identity& identity)
   board.set_family(family);
   board.set_chip_name(name);
   board.set_board_id(board_id.value_or(0));
+  if (chip.product().empty()) chip.set_product(std::string(ProductOfBoard(board)));
   if (board.ai_cores() == 0) board.set_ai_cores(info.ai_cores);
   if (const auto id = driver.MainboardId(chip); id.ok()) board.set_mainboard_id(*id);
   if (const auto version = driver.Version(); version.ok()) board.set_driver_version(*version);
@@ -110,8 +110,9 @@ absl::Status ReadModel(const Dcmi& driver, const Host& host, Identity& identity)
 }
 
 absl::Status ReadDieId(const Dcmi& driver, const Host&, Identity& identity) {
-  identity.chip.set_die_id(driver.DieId(identity.chip).value_or(""));
-  return absl::OkStatus();
+  const absl::StatusOr<std::string> id = driver.DieId(identity.chip);
+  identity.chip.set_die_id(id.value_or(""));
+  return absl::IsUnimplemented(id.status()) ? absl::OkStatus() : id.status();
 }
 
 absl::Status ReadVnpus(const Dcmi& driver, const Host&, Identity& identity) {

@@ -12,12 +12,12 @@ struct Identity {
 };
 
 // Each of these updates `identity`, whose chip must have its IDs. A detail that cannot be read
-// keeps its value. A failure means that the chip must not be given out.
+// keeps its value.
 using IdentityStep = absl::Status (*)(const Dcmi& driver, const Host& host, Identity& identity);
 
 // What the host knows without asking the chip: its model and its place.
 absl::Status ReadModel(const Dcmi& driver, const Host& host, Identity& identity);
-// Leaves the die ID empty if the chip does not tell it.
+// Leaves the die ID empty if the chip has none.
 absl::Status ReadDieId(const Dcmi& driver, const Host& host, Identity& identity);
 // Fails if the chip may have vNPUs that could not be read.
 absl::Status ReadVnpus(const Dcmi& driver, const Host& host, Identity& identity);
