@@ -51,6 +51,18 @@ int GetSuperPod(const Call& call, const Chip& chip, void* buffer, unsigned size)
   return kOk;
 }
 
+int MaySubscribe(Call& call, Api api, dcmi::EventCallback callback) {
+  const Session& session = call.session;
+  if (api == Api::kV2 && !call.Speaks(api)) return kNotSupported;
+  if (session.in_container && session.unprivileged) return dcmi::kNotPermitted;
+  if (!callback) return kBadParameter;
+  if (call.node.family == Family::k310 || !call.Speaks(api)) return kNotSupported;
+  if (api == Api::kV1 || session.listed.empty()) return kOk;
+  // Version 2 first asks for the first chip's die ID.
+  const Seen& first = *std::ranges::min_element(session.listed, {}, &Seen::logic_id);
+  return call.AskChip(ChipOf(call.node, first.physical_id));
+}
+
 }  // namespace
 
 int GetVersion(Api api, char* text, unsigned size) {
@@ -61,24 +73,17 @@ int GetVersion(Api api, char* text, unsigned size) {
 int Subscribe(Api api, dcmi::EventCallback callback) {
   int known_chips = 0;
   const int result = OnNode("subscribe_fault_event", [&](Call& call) {
-    Session& session = call.session;
-    if (api == Api::kV2 && !call.Speaks(api)) return kNotSupported;
-    if (session.in_container && session.unprivileged) return dcmi::kNotPermitted;
-    if (!callback) return kBadParameter;
-    if (call.node.family == Family::k310 || !call.Speaks(api)) return kNotSupported;
-    if (api == Api::kV2 && !session.listed.empty()) {
-      const Seen& first = *std::ranges::min_element(session.listed, {}, &Seen::logic_id);
-      if (const int failure = call.AskChip(ChipOf(call.node, first.physical_id))) return failure;
-    }
-    for (const Seen& seen : session.known) known_chips = std::max(known_chips, seen.logic_id + 1);
+    if (const int refusal = MaySubscribe(call, api, callback)) return refusal;
+    for (const Seen& seen : call.session.known)
+      known_chips = std::max(known_chips, seen.logic_id + 1);
     // A refusal by the kernel leaves the flag set too.
-    if (std::exchange(session.subscribed, true)) return dcmi::kOccupied;
+    if (std::exchange(call.session.subscribed, true)) return dcmi::kOccupied;
     return call.node.subscribers_full ? dcmi::kOccupied : kOk;
   });
   if (result != kOk) return result;
   DeliverEvents(*OwnNode(), &Node::events, [callback, known_chips](const ChipEvent& event) {
-    if (event.logic_id >= known_chips) return;  // it came after this process's init
-    static dcmi::Event buffer;                  // reused, and spoilt once the callback returns
+    if (std::cmp_greater_equal(event.logic_id, known_chips)) return;  // it came after init
+    static dcmi::Event buffer;  // reused, and spoilt once the callback returns
     buffer = {.code = event.fault.code,
               .logic_id = event.logic_id,
               .severity = event.fault.severity,

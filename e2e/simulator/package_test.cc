@@ -14,8 +14,8 @@ class Package : public LoadedLibrary {
   bool Loads(const std::string& folders = "") const {
     const std::string line =
         "LD_LIBRARY_PATH=" + folders + " ldd " + LibraryFile().string() + " | grep -q 'not found'";
-    return std::system(line.c_str()) !=
-           0;  // NOLINT(bugprone-command-processor,concurrency-mt-unsafe)
+    // NOLINTNEXTLINE(bugprone-command-processor,concurrency-mt-unsafe)
+    return std::system(line.c_str()) != 0;
   }
 
   std::string Version() const {

@@ -112,10 +112,11 @@ void Simulator::SetSubscribersFull(bool full) {
 }
 
 void Simulator::SetInContainer(bool in_container) {
+  const fs::path mark = shared_->root() / kContainerMark;
   if (in_container) {
-    WriteFile(root() / kContainerMark, "");
+    WriteFile(mark, "");
   } else {
-    fs::remove(root() / kContainerMark);
+    fs::remove(mark);
   }
 }
 
@@ -274,9 +275,12 @@ uint64_t Simulator::calls(const Calls& calls) const {
     }
   };
   shared_->With([&](Node& node) {
-    if (calls.chip != kEveryChip) return add(ChipOf(node, calls.chip).begun);
-    add(node.begun);
-    for (const Chip& chip : node.chips) add(chip.begun);
+    if (calls.chip == kEveryChip) {
+      add(node.begun);
+      for (const Chip& chip : node.chips) add(chip.begun);
+    } else {
+      add(ChipOf(node, calls.chip).begun);
+    }
   });
   return count;
 }

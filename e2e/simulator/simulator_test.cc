@@ -313,6 +313,26 @@ TEST_F(SimulatedDriver, ResetsADuoOnlyThroughItsFirstChipAndThenLooksDropped) {
   EXPECT_EQ(Health(8, 0).first, kOk);
 }
 
+// By the source: no switch is simulated below Huawei's library.
+TEST_F(SimulatedDriver, NeedsTheSwitchDeviceAndListsAWholeSwitchChipWithoutItsPorts) {
+  Simulator node = Load("a3");
+  library_ = dlopen(LibraryFile().replace_filename("liblingqu-dcmi.so").c_str(), RTLD_NOW);
+  std::array<SwitchEvent, 4> faults{};
+  unsigned count = 0;
+  std::filesystem::rename(root_ / "dev", root_ / "elsewhere");
+  EXPECT_EQ(CALL(lq_dcmi_init), -8004);
+  EXPECT_EQ(CALL(lq_dcmi_get_fault_info, faults.size(), &count, faults.data()), -8009);
+  std::filesystem::rename(root_ / "elsewhere", root_ / "dev");
+  ASSERT_EQ(CALL(lq_dcmi_init), kOk);
+  EXPECT_EQ(CALL(lq_dcmi_init), -8017);
+
+  node.RaiseSwitchFault({.subtype = 7, .chip = 1, .port = 3});
+  node.RaiseSwitchFault({.subtype = 7, .chip = 1, .port = kWholeSwitchChip});
+  ASSERT_EQ(CALL(lq_dcmi_get_fault_info, faults.size(), &count, faults.data()), kOk);
+  EXPECT_EQ(count, 1);
+  EXPECT_EQ(faults[0].port, kWholeSwitchChip);
+}
+
 TEST_F(SimulatedDriver, CrashesItsCallerOnce) {
   Load("310p");
   ASSERT_EQ(Command("crash all init"), 0);

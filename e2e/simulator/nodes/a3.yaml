@@ -5,6 +5,7 @@ board: 0xB0
 mainboard: 0x18
 ai_cores: 24
 hbm_mb: 65536
+device_nodes: [lqdcmi_pcidev]
 super_pod: {id: 7, size: 384, server: 2, first_sdid: 8388608}
 chips:
   - {physical: 0, logic: 6, card: 1, numa: 0, ip: 192.0.2.10}
