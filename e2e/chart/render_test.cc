@@ -106,7 +106,7 @@ TEST_F(Chart, EveryExampleGivesValidSettings) {
         Object("ConfigMap", Example(file.path().filename()))["data"]["npud.yaml"].Scalar();
     EXPECT_THAT(settings::Parse(text, file.path()).status(), IsOk());
   }
-  EXPECT_EQ(examples, 6);
+  EXPECT_EQ(examples, 7);
 }
 
 TEST_F(Chart, AnotherKubeletRootMovesPodResourcesButNotDevicePlugins) {
@@ -128,6 +128,42 @@ TEST_F(Chart, AsksOnlyForWhatTheEnabledFeaturesNeed) {
   EXPECT_TRUE(Object("ClusterRole", Example("edge.yaml")).IsNull());
   EXPECT_THAT(YAML::Dump(Object("ClusterRole", "")),
               AllOf(HasSubstr("nodes/pods"), Not(HasSubstr("nodes/proxy"))));
+}
+
+TEST_F(Chart, CreatesNoneOfTheDriversPathsAndRequiresNoneThatAHostMayLack) {
+  const YAML::Node daemon_set = Object("DaemonSet", R"(settings:
+    driver: {directory: /opt/npu/driver}
+    allocation: {volcano: true, presetVnpus: false, driverMounts: [/etc/hccn.conf]})");
+  std::map<std::string, std::string> types;
+  for (const YAML::Node& volume : daemon_set["spec"]["template"]["spec"]["volumes"]) {
+    if (const YAML::Node host = volume["hostPath"])
+      types[host["path"].Scalar()] = host["type"].Scalar();
+  }
+  EXPECT_THAT(types, IsSupersetOf({Pair("/etc/vnpu.cfg", "File"),
+                                   Pair("/var/lib/kubelet/pod-resources", "DirectoryOrCreate")}));
+  EXPECT_THAT(types, Each(Key(Not(AnyOf(StartsWith("/opt"), "/etc/hccn.conf")))));
+}
+
+TEST_F(Chart, AHostPathTakesThePlaceOfAScratchFolder) {
+  const auto mount_points = [&](const std::string& values) {
+    const YAML::Node daemon_set = Object("DaemonSet", values);
+    Words points;
+    for (const YAML::Node& mount :
+         daemon_set["spec"]["template"]["spec"]["containers"][0]["volumeMounts"]) {
+      const std::string point = mount["mountPath"].Scalar();
+      if (point.starts_with("/var/log") || point == "/tmp" || point == "/run")
+        points.push_back(point);
+    }
+    return points;
+  };
+  for (const char* values :
+       {"", "hostPaths: [{path: /var/log/lingqu, writable: true}, {path: /tmp}]"}) {
+    EXPECT_THAT(mount_points(values),
+                UnorderedElementsAre("/run", "/tmp", "/var/log", "/var/log/lingqu"));
+  }
+  // A mount point inside it would have to be made on the host.
+  EXPECT_THAT(mount_points("hostPaths: [{path: /var/log}]"),
+              UnorderedElementsAre("/run", "/tmp", "/var/log"));
 }
 
 TEST_F(Chart, ReleasesShareNoName) {

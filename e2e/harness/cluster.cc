@@ -177,7 +177,12 @@ void Cluster::Reset() const {
 }
 
 sim::Simulator Cluster::InstallDriver(const std::string& node) const {
-  Check(OnNode() + Words{Runfile("e2e/simulator/npu-sim"), "/", "install", node});
+  // Each daemon runs as its own user, and shows the simulator that it does by a lock.
+  const char* script = node == "200i-soc" ? R"(mount --bind /opt /var; "$0" / install "$1"
+                                               touch /run/vnpu_cfg_lock/{slogd,dmp_daemon})"
+                                          : R"("$0" / install "$1")";
+  Check(OnNode() +
+        Words{"unshare", "-m", "bash", "-ec", script, Runfile("e2e/simulator/npu-sim"), node});
   return sim::Simulator(root());
 }
 

@@ -82,6 +82,7 @@ class Cluster {
   sim::Simulator Install(const std::string& node = "910b", const std::string& values = "");
   // Its parts.
   void Reset() const;
+  // A 200i-soc's daemons go into /opt, because the node's /var is the real host's.
   sim::Simulator InstallDriver(const std::string& node) const;
   // Installs or upgrades, without waiting. Returns what Helm prints.
   std::string Helm(const std::string& values, const std::string& release = "npud");

@@ -48,6 +48,8 @@ TEST_F(Hosts, AnEdgeBoxWithCardsAndNoPodResourcesFolder) {
     EXPECT_THAT(cluster().ChipNodesIn(pod), SizeIs(chips));
     cluster().DeletePods();
   }
+  // With no list from kubelet to wait for, what was granted is published at once.
+  ASSERT_EVENTUALLY(cluster().Npud({"status"}).output, HasSubstr("held"));
 
   // What the driver's library and tools run, in the ways that they do.
   EXPECT_EQ(InNpud(R"(mkdir -p /tmp/pci0000:00/0000:0a:00.0/power

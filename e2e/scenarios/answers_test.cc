@@ -60,14 +60,14 @@ TEST(Answers, BadRequestsAreRefusedWithTheirCause) {
   EXPECT_EQ(suite.Metric(R"(npud_allocations_total{result="refused"})"), 4);
 }
 
-TEST(Answers, NothingIsOfferedUntilTheManagementNodeExists) {
-  Suite suite;
-  ASSERT_THAT(RemoveAll(suite.root / "dev/davinci_manager"), IsOk());
+TEST(Answers, NothingIsOfferedUntilEveryRequiredNodeExists) {
+  Suite suite("200i-soc");
+  ASSERT_THAT(RemoveAll(suite.root / "dev/spi_smbus"), IsOk());
   Instance& npud = suite.Launch();
-  ASSERT_EVENTUALLY(npud.Http("/readyz").body, HasSubstr("dev/davinci_manager is missing"));
+  ASSERT_EVENTUALLY(npud.Http("/readyz").body, HasSubstr("dev/spi_smbus is missing"));
   EXPECT_EQ(suite.kubelet.registrations(), 0);
-  suite.root.Write("dev/davinci_manager");
-  ASSERT_EVENTUALLY(suite.kubelet.Healthy(), SizeIs(8));
+  suite.root.Write("dev/spi_smbus");
+  ASSERT_EVENTUALLY(suite.kubelet.Healthy(kAscend310P), SizeIs(1));
 }
 
 TEST(Answers, A310BInFusionDirectorModeIsRenamedAndGetsMoreNodes) {

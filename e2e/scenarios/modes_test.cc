@@ -182,12 +182,7 @@ TEST_F(Modes, FusionDirectorAtTheEdge) {
 
 TEST_F(Modes, AnAtlas200ISocHasItsDaemonsStarted) {
   cluster().Reset();
-  // The daemons go into /var, which on this node is the real host's, so they are diverted to /opt.
-  // Each runs as its own user, and shows the simulator that it does by a lock.
-  const char* install =
-      "mount --bind /opt /var; $0 / install 200i-soc; touch /run/vnpu_cfg_lock/{slogd,dmp_daemon}";
-  Check(cluster().OnNode() + Words{"unshare", "-m", "bash", "-ec", install,
-                                   std::filesystem::absolute("e2e/simulator/npu-sim")});
+  cluster().InstallDriver("200i-soc");
   cluster().Helm(R"(
 settings: {driver: {daemonDirectory: /opt}}
 hostPaths: [{path: /opt/slogd, type: File}, {path: /opt/dmp_daemon, type: File}]

@@ -21,8 +21,8 @@ Books::Books(Loop& loop, const Settings& node_settings, Task on_change)
       }) {
   // Without the file, kubelet's list and the pods' annotations tell the same.
   api::SavedLedger saved;
-  // With a wrong kubelet.root, no list would ever end the wait.
-  ledger_lost = !file_.Load(saved).ok() && Exists(PodResourcesSocket(settings).parent_path());
+  // Without the socket, no list would ever end the wait.
+  ledger_lost = !file_.Load(saved).ok() && !LacksPodResources(settings);
   ledger = Ledger(saved);
   cluster.set_container_runtime(saved.container_runtime());
 }

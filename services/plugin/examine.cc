@@ -20,7 +20,7 @@ Check ExaminePodResources(const Settings& settings) {
   const absl::StatusOr<v1::PodList> list = AwaitAnswer<v1::PodList>(loop, 6s, ask);
   if (list.ok()) return {"kubelet", fmt::format("lists {} pods", list->pods_size())};
   return {"kubelet", MessageOf(list.status()),
-          "start kubelet, or set kubelet.root to its --root-dir"};
+          "start kubelet, or set kubelet.root to its --root-dir; KubeEdge has no such socket"};
 }
 
 Check ExamineManagementNode(const Settings& settings) {

@@ -11,6 +11,14 @@ inline Path PodResourcesSocket(const Settings& settings) {
   return settings.kubelet.root.local / "pod-resources/kubelet.sock";
 }
 
+// KubeEdge has no such socket, and a wrong kubelet.root finds none. The folder says little, because
+// the chart creates it. A kubelet that is not running may yet make its sockets.
+inline bool LacksPodResources(const Settings& settings) {
+  const Path socket = PodResourcesSocket(settings);
+  const bool running = Exists(settings.kubelet.device_plugins.local / "kubelet.sock");
+  return !Exists(running ? socket : socket.parent_path());
+}
+
 class PodResources {
  public:
   using Reply = std::function<void(absl::StatusOr<v1::PodList>)>;

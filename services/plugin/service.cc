@@ -217,8 +217,11 @@ absl::StatusOr<std::unique_ptr<Service>> Start(const ServiceContext& context) {
   const Settings& settings = context.settings;
   ASSIGN_OR_RETURN(CustomNames names,
                    CustomNames::Load(settings.allocation.custom_names_file.local));
-  if (const Path sockets = PodResourcesSocket(settings).parent_path(); !Exists(sockets)) {
-    log::Error("there is no {}; set kubelet.root to kubelet's --root-dir", sockets.string());
+  if (LacksPodResources(settings)) {
+    log::Error(
+        "there is no socket in {}; set kubelet.root to kubelet's --root-dir, unless this is "
+        "KubeEdge",
+        PodResourcesSocket(settings).parent_path().string());
   }
   return std::make_unique<Plugin>(context, std::move(names));
 }

@@ -21,7 +21,8 @@ Folders, not sockets: a mounted socket file goes stale when its server restarts.
   {{- $written = list $s.kubernetes.resetDirectory $s.kubernetes.dataTraceDirectory -}}
 {{- end -}}
 {{- if not $s.allocation.presetVnpus -}}
-  {{- $paths = append $paths (dict "path" "/etc/vnpu.cfg" "writable" true "type" "FileOrCreate") -}}
+  {{- /* Never created here: the driver's installer fills it only if it is missing. */ -}}
+  {{- $paths = append $paths (dict "path" "/etc/vnpu.cfg" "writable" true "type" "File") -}}
 {{- end -}}
 {{- if eq $s.allocation.injection "cdi" }}{{ $written = append $written $s.allocation.cdiDirectory }}{{ end -}}
 {{- with $s.allocation.softShareDirectory }}{{ $written = concat $written (list . $s.allocation.quotaDirectory) }}{{ end -}}
