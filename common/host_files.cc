@@ -1,7 +1,9 @@
 #include "common/host_files.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 
@@ -12,6 +14,8 @@ namespace {
 
 // As many as the kernel follows.
 constexpr int kMostLinks = 40;
+// Twice the longest tick.
+constexpr Duration kClockStep = 20ms;
 
 // Takes the first name off `path`.
 std::string PopName(std::string& path) {
@@ -23,7 +27,26 @@ std::string PopName(std::string& path) {
 
 }  // namespace
 
-// In strings and with one call a name, because Allocate waits for it.
+Stamps::Stamp Stamps::Of(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return {};
+  return {status.st_dev, status.st_ino,
+          std::chrono::seconds(status.st_ctim.tv_sec) +
+              std::chrono::nanoseconds(status.st_ctim.tv_nsec)};
+}
+
+void Stamps::Add(const std::string& path) {
+  if (stamps_.contains(path)) return;
+  const auto changed = std::get<std::chrono::nanoseconds>(stamps_[path] = Of(path));
+  too_recent_ |= abs(std::chrono::system_clock::now().time_since_epoch() - changed) < kClockStep;
+}
+
+bool Stamps::Unchanged() const {
+  return !too_recent_ && std::ranges::all_of(stamps_, [](const auto& entry) {
+    return Of(entry.first) == entry.second;
+  });
+}
+
 absl::StatusOr<Path> HostFiles::Find(const Path& path) const {
   std::string found = root_;
   while (found.ends_with('/')) found.pop_back();
@@ -35,7 +58,8 @@ absl::StatusOr<Path> HostFiles::Find(const Path& path) const {
     if (name == ".." && found.size() > top) found.resize(found.rfind('/'));
     if (name.empty() || name == "." || name == "..") continue;
     const size_t folder = found.size();
-    found.append("/").append(name);
+    Note(found += "/");
+    found += name;
     const ssize_t size = readlink(found.c_str(), target.data(), target.size());
     if (size < 0 && errno == EINVAL) continue;
     if (size < 0) return ErrnoError(path.string());
@@ -48,12 +72,16 @@ absl::StatusOr<Path> HostFiles::Find(const Path& path) const {
 
 std::string HostFiles::Read(const Path& file) const {
   const absl::StatusOr<Path> found = Find(file);
-  return found.ok() ? ReadFile(*found).value_or("") : "";
+  if (!found.ok()) return "";
+  Note(*found);
+  return ReadFile(*found).value_or("");
 }
 
 std::vector<std::string> HostFiles::List(const Path& folder) const {
   const absl::StatusOr<Path> found = Find(folder);
-  return found.ok() ? NamesIn(*found) : std::vector<std::string>();
+  if (!found.ok()) return {};
+  Note(*found / "");
+  return NamesIn(*found);
 }
 
 std::string HostFiles::InstallRecord(std::string_view key) const {

@@ -33,13 +33,34 @@ TEST(Layouts, SymlinksLeadWhereTheyDoOnTheHost) {
   EXPECT_THAT(host.Find("/disk/a/file/below"), FailsWith("Not a directory"));
 }
 
+TEST(Layouts, StampsNoticeWhateverWouldChangeAnAnswer) {
+  for (const char* change : {"touch disk/a/new", "ln -sfn /disk/b link", "mv disk/a disk/c",
+                             "echo more >>etc/file", "touch etc/absent", "touch listed/new"}) {
+    const ScratchDir root;
+    OnHost(root, "mkdir -p disk/a disk/b etc listed other; touch etc/file; ln -s /disk/a link");
+    const Settings settings = settings::Parse("driver.root: " + root.path().string()).value();
+    Stamps stamps;
+    const auto look = [&] {
+      stamps = {};
+      const HostFiles host(settings, &stamps);
+      return !host.Has("/link/new") && !host.Has("/etc/absent") && host.Read("/etc/file").empty() &&
+             host.List("/listed").empty() && stamps.Unchanged();
+    };
+    ASSERT_EVENTUALLY(look(), true);
+    OnHost(root, "touch other/new");
+    EXPECT_TRUE(stamps.Unchanged());
+    OnHost(root, change);
+    EXPECT_FALSE(stamps.Unchanged()) << change;
+  }
+}
+
 using Layout = std::pair<const char*, const char*>;
 using EachLayout = TestWithParam<Layout>;
 
 // An A5 has the most parts: UMDK libraries, hccn_tool, and a topology file that the monitor reads.
 TEST_P(EachLayout, OffersEveryChipAndGivesPodsTheLibraries) {
   Suite suite("a5");
-  OnHost(suite, std::string("mkdir disk; D=usr/local/Ascend/driver; ") + GetParam().second);
+  OnHost(suite.root, std::string("mkdir disk; D=usr/local/Ascend/driver; ") + GetParam().second);
   Instance& npud = suite.Start("duplicates: {enabled: false}");
   EXPECT_THAT(suite.kubelet.Healthy(kNpu), SizeIs(8));
   EXPECT_THAT(MountsOf(suite, kNpu),
@@ -73,7 +94,7 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST(Layouts, ADriverElsewhereIsAlsoWhereImagesLookForIt) {
   Suite suite("a5");
-  OnHost(suite, "mkdir opt; mv usr/local/Ascend/driver opt/npu");
+  OnHost(suite.root, "mkdir opt; mv usr/local/Ascend/driver opt/npu");
   suite.Start("driver: {directory: /opt/npu}");
   const v1beta1::ContainerSetup setup = suite.kubelet.Allocate({"npu-0"}, kNpu).value();
   EXPECT_THAT(MountsOf(suite, setup), IsSupersetOf({Pair("/opt/npu/lib64", "/opt/npu/lib64"),
@@ -83,17 +104,17 @@ TEST(Layouts, ADriverElsewhereIsAlsoWhereImagesLookForIt) {
 
 TEST(Layouts, ALibraryThatIsMissingIsNamedAndFoundOnceItIsThere) {
   Suite suite("a5");
-  OnHost(suite, "mv usr/lib64 later");
+  OnHost(suite.root, "mv usr/lib64 later");
   const Instance& npud = suite.Launch();
   ASSERT_EVENTUALLY(npud.Http("/readyz").body, ContainsRegex("liburma.*: cannot open"));
-  OnHost(suite, "mv later usr/lib64");
+  OnHost(suite.root, "mv later usr/lib64");
   ASSERT_EVENTUALLY(suite.kubelet.Healthy(kNpu), SizeIs(8));
 }
 
 TEST(Trust, NoLibraryOfTheDriverMayBeWritableByOthers) {
   for (const std::string path : {"", "/lib64/common", "/lib64/common/libc_sec.so"}) {
     Suite suite;
-    OnHost(suite, "chmod g+w usr/local/Ascend/driver" + path);
+    OnHost(suite.root, "chmod g+w usr/local/Ascend/driver" + path);
     const Instance& npud = suite.Launch();
     ASSERT_EVENTUALLY(npud.Http("/readyz").body,
                       ContainsRegex("another user may write .*/Ascend/driver" + path + "($|\n)"));
@@ -103,7 +124,7 @@ TEST(Trust, NoLibraryOfTheDriverMayBeWritableByOthers) {
 
 TEST(Trust, ASystemLibraryThatOthersMayWriteIsNotLoaded) {
   Suite suite("a5");
-  OnHost(suite, "chmod o+w usr/lib64/liburma.so.0");
+  OnHost(suite.root, "chmod o+w usr/lib64/liburma.so.0");
   const Instance& npud = suite.Launch();
   ASSERT_EVENTUALLY(npud.Http("/readyz").body, HasSubstr("liburma.so.0: cannot open"));
 }

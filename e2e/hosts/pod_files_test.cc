@@ -78,7 +78,7 @@ TEST(PodFiles, AreThoseThatTheHostHasAtThatMoment) {
   suite.Start("allocation: {driverMounts: [/etc/a+b, /etc/a/b]}");
   EXPECT_THAT(MountsOf(suite),
               AllOf(Contains(Key("/etc/hccn.conf")), Not(Contains(Key("/etc/a+b")))));
-  OnHost(suite, "rm etc/hccn.conf; mkdir -p etc/a/b; touch etc/a+b");
+  OnHost(suite.root, "rm etc/hccn.conf; mkdir -p etc/a/b; touch etc/a+b");
   EXPECT_THAT(MountsOf(suite),
               AllOf(Not(Contains(Key("/etc/hccn.conf"))),
                     IsSupersetOf({Pair("/etc/a+b", "/etc/a+b"), Pair("/etc/a/b", "/etc/a/b")})));
@@ -89,9 +89,9 @@ TEST(PodFiles, NoPodIsGivenAChipWithoutTheLibraries) {
     Suite suite;
     // So that the monitor does not notice first.
     suite.Start("{driver: {pollPeriod: 10m}, allocation: {injection: " + injection + "}}");
-    OnHost(suite, "mv usr/local/Ascend/driver/lib64 away");
+    OnHost(suite.root, "mv usr/local/Ascend/driver/lib64 away");
     EXPECT_THAT(suite.kubelet.Allocate({"Ascend910-0"}), FailsWith("libraries are missing"));
-    OnHost(suite, "mv away usr/local/Ascend/driver/lib64");
+    OnHost(suite.root, "mv away usr/local/Ascend/driver/lib64");
     EXPECT_THAT(suite.kubelet.Allocate({"Ascend910-0"}), IsOk());
   }
 }
@@ -105,7 +105,7 @@ TEST(PodFiles, TheCdiSpecificationFollowsTheHost) {
       return ReadFile(suite.root / "var/run/cdi/npud.json").value();
     };
     EXPECT_THAT(specification(), HasSubstr("hccn.conf"));
-    OnHost(suite, "mv etc/hccn.conf etc/hccl_rootinfo.json");
+    OnHost(suite.root, "mv etc/hccn.conf etc/hccl_rootinfo.json");
     if (allocate) ASSERT_THAT(suite.kubelet.Allocate({"Ascend910-0"}), IsOk());
     ASSERT_EVENTUALLY(specification(),
                       AllOf(HasSubstr("hccl_rootinfo.json"), Not(HasSubstr("hccn.conf"))));
@@ -116,7 +116,7 @@ TEST(PodFiles, TheLinksReplaceTheFoldersThatARuntimeMadeWhileTheyWereGone) {
   Suite suite;
   suite.Start();
   const auto before = MountsOf(suite);
-  OnHost(suite, "cd var/lib/npud/mounts; for name in *; do rm $name; mkdir $name; done");
+  OnHost(suite.root, "cd var/lib/npud/mounts; for name in *; do rm $name; mkdir $name; done");
   EXPECT_EQ(MountsOf(suite), before);
   EXPECT_TRUE(is_regular_file(suite.root / "var/lib/npud/mounts/npu-smi.sh"));
 }

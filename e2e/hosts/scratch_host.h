@@ -6,8 +6,8 @@
 namespace npud::e2e {
 
 // Runs a shell script in the host's root folder, so its own paths are relative.
-inline void OnHost(const Suite& suite, const std::string& script) {
-  Check({"env", "-C", suite.root.path(), "sh", "-ec", "umask 022; " + script});
+inline void OnHost(const ScratchDir& root, const std::string& script) {
+  Check({"env", "-C", root.path(), "sh", "-ec", "umask 022; " + script});
 }
 
 // By the path in the container, what is mounted there.

@@ -186,11 +186,12 @@ void Allocator::SaveAndAnswer(absl::StatusOr<api::Holding> holding) {
 
 void Allocator::Answer(const api::Holding& holding) {
   const api::Hardware& hardware = books_.inventory->hardware;
-  absl::StatusOr<v1beta1::ContainerSetup> setup = SetUpContainer(
-      holding, hardware, books_.settings, TiesIn(books_.cluster.container_runtime()));
+  absl::StatusOr<v1beta1::ContainerSetup> setup =
+      SetUpContainer(holding, hardware, books_.settings, books_.mounts);
   if (setup.ok() && !setup->cdi_devices().empty()) {
     // The host's files may have changed since it was written.
-    const absl::Status written = WriteCdiSpecification(*books_.inventory, books_.settings);
+    const absl::Status written =
+        WriteCdiSpecification(*books_.inventory, books_.settings, books_.mounts);
     if (!written.ok()) setup = written;
   }
   if (!setup.ok()) {

@@ -5,6 +5,7 @@
 #include "common/state_file.h"
 #include "protos/cluster.pb.h"
 #include "services/plugin/ledger.h"
+#include "services/plugin/pod_mounts.h"
 
 namespace npud::plugin {
 
@@ -34,6 +35,7 @@ class Books {
   bool ledger_lost = false;
   // The last pods that were current, whether or not they still are.
   api::Cluster cluster;
+  PodMounts mounts{settings, cluster};
 
  private:
   void Write(Worker::Done done);

@@ -38,7 +38,8 @@ absl::Status CheckRuntimeSupportsCdi(std::string_view runtime) {
       runtime));
 }
 
-absl::Status WriteCdiSpecification(const Inventory& inventory, const Settings& settings) {
+absl::Status WriteCdiSpecification(const Inventory& inventory, const Settings& settings,
+                                   PodMounts& mounts) {
   std::map<std::string, api::Device> by_name;
   for (const auto& [type, resource] : inventory.resources) {
     for (const OfferedDevice& offered : resource.devices) {
@@ -53,8 +54,7 @@ absl::Status WriteCdiSpecification(const Inventory& inventory, const Settings& s
     devices.push_back({{"name", name}, {"containerEdits", EditsFor(own)}});
   }
   v1beta1::ContainerSetup common;
-  // A runtime adds these mounts after the pod's own.
-  RETURN_IF_ERROR(AddDriverAccess(inventory.hardware, settings, Ties::kAvoid, common));
+  RETURN_IF_ERROR(AddDriverAccess(inventory.hardware, settings, mounts, common));
   const std::string text = ToJson({{"cdiVersion", "0.5.0"},
                                    {"kind", kCdiKind},
                                    {"devices", devices},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "services/plugin/inventory.h"
+#include "services/plugin/pod_mounts.h"
 
 namespace npud::plugin {
 
@@ -10,6 +11,7 @@ namespace npud::plugin {
 absl::Status CheckRuntimeSupportsCdi(std::string_view runtime);
 
 // Replaces npud's specification, unless it is right already.
-absl::Status WriteCdiSpecification(const Inventory& inventory, const Settings& settings);
+absl::Status WriteCdiSpecification(const Inventory& inventory, const Settings& settings,
+                                   PodMounts& mounts);
 
 }  // namespace npud::plugin

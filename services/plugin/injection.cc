@@ -97,16 +97,14 @@ Injection InjectionFor(const api::Hardware& hardware, const Settings& settings) 
                                                                        : Injection::kDevices;
 }
 
-absl::Status AddDriverAccess(const api::Hardware& hardware, const Settings& settings, Ties ties,
-                             ContainerSetup& setup) {
-  RETURN_IF_ERROR(CheckDriverLibraries(settings));
+absl::Status AddDriverAccess(const api::Hardware& hardware, const Settings& settings,
+                             PodMounts& mounts, ContainerSetup& setup) {
   const HostPath& dev = settings.driver.dev;
   RETURN_IF_ERROR(AddNodes(TraitsOf(hardware).device_nodes, dev, setup));
   if (settings.fusion_director) RETURN_IF_ERROR(AddNodes(kFusionDirectorDeviceNodes, dev, setup));
   RETURN_IF_ERROR(AddNodes(ProductDeviceNodes(hardware), dev, setup));
   for (const char* folder : {"uburma", "ummu"}) AddNodesIn(folder, dev, setup);
-  AddMounts(FilesForPods(hardware, settings), ties, settings, setup);
-  return absl::OkStatus();
+  return mounts.AddTo(setup, hardware);
 }
 
 void AddDeviceNode(const api::Device& device, const api::Hardware& hardware,
@@ -117,7 +115,7 @@ void AddDeviceNode(const api::Device& device, const api::Hardware& hardware,
 
 absl::StatusOr<ContainerSetup> SetUpContainer(const api::Holding& holding,
                                               const api::Hardware& hardware,
-                                              const Settings& settings, Ties ties) {
+                                              const Settings& settings, PodMounts& mounts) {
   // In order, and each once however many shares of it the container has.
   std::map<int, const api::Device*> devices;
   for (const api::Device& device : holding.devices()) devices[NumberOf(device, hardware)] = &device;
@@ -125,13 +123,13 @@ absl::StatusOr<ContainerSetup> SetUpContainer(const api::Holding& holding,
   ContainerSetup setup;
   const Injection injection = InjectionFor(hardware, settings);
   if (injection == Injection::kRuntime) {
-    RETURN_IF_ERROR(CheckDriverLibraries(settings));
+    RETURN_IF_ERROR(CheckDriverLibraries(HostFiles(settings), settings));
     AddRuntimeVariables(devices, hardware, settings, setup);
   } else if (injection == Injection::kCdi && !holding.has_slice()) {
     // A vNPU cut a moment ago goes by device nodes: the runtime may not have re-read the files yet.
     AddCdiDevices(devices, holding.type(), setup);
   } else {
-    RETURN_IF_ERROR(AddDriverAccess(hardware, settings, ties, setup));
+    RETURN_IF_ERROR(AddDriverAccess(hardware, settings, mounts, setup));
     for (const auto& [number, device] : devices) AddDeviceNode(*device, hardware, settings, setup);
   }
   if (const std::string file = TopologyFile(hardware.board()); !file.empty()) {

@@ -13,8 +13,8 @@ Injection InjectionFor(const api::Hardware& hardware, const Settings& settings);
 
 // What every container needs beside its own chips: management nodes and the driver's files. Fails
 // if the libraries or a required node are missing.
-absl::Status AddDriverAccess(const api::Hardware& hardware, const Settings& settings, Ties ties,
-                             v1beta1::ContainerSetup& setup);
+absl::Status AddDriverAccess(const api::Hardware& hardware, const Settings& settings,
+                             PodMounts& mounts, v1beta1::ContainerSetup& setup);
 
 void AddDeviceNode(const api::Device& device, const api::Hardware& hardware,
                    const Settings& settings, v1beta1::ContainerSetup& setup);
@@ -22,7 +22,7 @@ void AddDeviceNode(const api::Device& device, const api::Hardware& hardware,
 // The whole answer for one container, except for soft share's mounts and slow-node variables.
 absl::StatusOr<v1beta1::ContainerSetup> SetUpContainer(const api::Holding& holding,
                                                        const api::Hardware& hardware,
-                                                       const Settings& settings, Ties ties);
+                                                       const Settings& settings, PodMounts& mounts);
 
 // The kind and name of a device in npud's CDI specification.
 inline constexpr std::string_view kCdiKind = "huawei.com/npud";

@@ -42,8 +42,7 @@ std::vector<std::string_view> ListsFor(const api::Hardware& hardware) {
 
 class Collector {
  public:
-  explicit Collector(const Settings& settings)
-      : host_(settings), driver_(host_.DriverDirectory()) {}
+  explicit Collector(const HostFiles& host) : host_(host), driver_(host.DriverDirectory()) {}
 
   void AddMatches(const Path& pattern) {
     const std::string name = pattern.filename();
@@ -76,7 +75,7 @@ class Collector {
     if (std::ranges::none_of(files_, taken)) files_.push_back({on_host, std::move(in_pod)});
   }
 
-  HostFiles host_;
+  const HostFiles& host_;
   Path driver_;
   Path listed_;
   std::vector<std::string> names_;
@@ -85,8 +84,7 @@ class Collector {
 
 }  // namespace
 
-absl::Status CheckDriverLibraries(const Settings& settings) {
-  const HostFiles host(settings);
+absl::Status CheckDriverLibraries(const HostFiles& host, const Settings& settings) {
   const Path libraries = host.DriverDirectory() / "lib64";
   std::vector<Path> folders = {libraries / "driver", libraries, "/usr/lib64",
                                "/home/data/miniD/driver/lib64"};
@@ -100,8 +98,9 @@ absl::Status CheckDriverLibraries(const Settings& settings) {
       "the driver's libraries are missing from {} (driver.directory)", libraries.string()));
 }
 
-std::vector<PodFile> FilesForPods(const api::Hardware& hardware, const Settings& settings) {
-  Collector files(settings);
+std::vector<PodFile> FilesForPods(const HostFiles& host, const api::Hardware& hardware,
+                                  const Settings& settings) {
+  Collector files(host);
   for (const std::string_view list : ListsFor(hardware)) {
     for (const std::string& pattern : SplitList(list, ' ')) files.AddMatches(pattern);
   }

@@ -13,9 +13,10 @@ struct PodFile {
 };
 
 // Fails if the host has no driver libraries, as during an upgrade of the driver.
-absl::Status CheckDriverLibraries(const Settings& settings);
+absl::Status CheckDriverLibraries(const HostFiles& host, const Settings& settings);
 
 // Those that the host has just now.
-std::vector<PodFile> FilesForPods(const api::Hardware& hardware, const Settings& settings);
+std::vector<PodFile> FilesForPods(const HostFiles& host, const api::Hardware& hardware,
+                                  const Settings& settings);
 
 }  // namespace npud::plugin

@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_replace.h>
 
+#include <span>
+
 #include "common/log.h"
 
 namespace npud::plugin {
@@ -65,21 +67,40 @@ absl::Status MountThroughLinks(std::span<const PodFile> files, const HostPath& f
   return absl::OkStatus();
 }
 
-}  // namespace
-
-// Until April 2024 it sorted them unstably.
-Ties TiesIn(std::string_view runtime) {
-  return runtime.starts_with("containerd://1.") ? Ties::kAvoid : Ties::kLeave;
+// /.npud/x is as short as /etc/hccn.conf. kubelet puts ours first, but CDI adds them last, and
+// containerd 1 sorted unstably until 2024. Without the first slash ours are shorter. Docker would
+// refuse that.
+std::string FolderInPod(const Settings& settings, std::string_view runtime) {
+  const bool may_come_last =
+      settings.allocation.injection == Injection::kCdi || runtime.starts_with("containerd://1.");
+  return may_come_last ? ".npud" : "/.npud";
 }
 
-void AddMounts(std::span<const PodFile> files, Ties ties, const Settings& settings,
-               ContainerSetup& setup) {
-  const absl::Status status = MountThroughLinks(files, settings.state_directory / "mounts",
-                                                ties == Ties::kAvoid ? ".npud" : "/.npud", setup);
-  if (status.ok()) return;
-  log::Warning("the driver's files will cover a pod's own mounts: {}", status);
-  setup.clear_mounts();
-  for (const PodFile& file : files) Mount(file.on_host, file.in_pod, setup);
+}  // namespace
+
+absl::Status PodMounts::AddTo(ContainerSetup& setup, const api::Hardware& hardware) {
+  const std::pair wanted(hardware.board().family(),
+                         FolderInPod(settings_, cluster_.container_runtime()));
+  if (last_for_ != wanted || !stamps_.Unchanged()) {
+    last_for_.reset();
+    last_.Clear();
+    stamps_ = {};
+    const HostFiles host(settings_, &stamps_);
+    RETURN_IF_ERROR(CheckDriverLibraries(host, settings_));
+    const std::vector<PodFile> files = FilesForPods(host, hardware, settings_);
+    const HostPath links = settings_.state_directory / "mounts";
+    stamps_.Add(links.local);
+    if (const absl::Status linked = MountThroughLinks(files, links, wanted.second, last_);
+        linked.ok()) {
+      last_for_ = wanted;
+    } else {
+      log::Warning("the driver's files will cover a pod's own mounts: {}", linked);
+      last_.Clear();
+      for (const PodFile& file : files) Mount(file.on_host, file.in_pod, last_);
+    }
+  }
+  setup.MergeFrom(last_);
+  return absl::OkStatus();
 }
 
 }  // namespace npud::plugin

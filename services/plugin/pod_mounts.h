@@ -13,28 +13,31 @@
 // it fails, and kubelet tries again.
 #pragma once
 
-#include <span>
+#include <optional>
 
+#include "protos/cluster.pb.h"
 #include "protos/kubelet/device_plugin.pb.h"
 #include "services/plugin/pod_files.h"
 
 namespace npud::plugin {
 
-// How a runtime orders two mounts whose paths are equally long, such as /.npud/x and
-// /etc/hccn.conf.
-enum class Ties {
-  // As kubelet gives them, with ours first; or it takes only absolute paths.
-  kLeave,
-  // Perhaps with ours last. Ours are then written without their first slash, which makes them
-  // shorter.
-  kAvoid,
+class PodMounts {
+ public:
+  // `cluster` names the container runtime, once that is known.
+  PodMounts(const Settings& settings, const api::Cluster& cluster)
+      : settings_(settings), cluster_(cluster) {}
+
+  // Adds those for what the host has just now, read-only. Fails if it has no driver libraries.
+  absl::Status AddTo(v1beta1::ContainerSetup& setup, const api::Hardware& hardware);
+
+ private:
+  const Settings& settings_;
+  const api::Cluster& cluster_;
+
+  // Searching the host takes longer than all the rest of Allocate, so the result is kept.
+  v1beta1::ContainerSetup last_;
+  std::optional<std::pair<api::Family, std::string>> last_for_;
+  Stamps stamps_;
 };
-
-// `runtime` is as the Node reports it, such as "containerd://1.7.24", or empty.
-Ties TiesIn(std::string_view runtime);
-
-// Read-only. Mounts the files directly if the links cannot be made.
-void AddMounts(std::span<const PodFile> files, Ties ties, const Settings& settings,
-               v1beta1::ContainerSetup& setup);
 
 }  // namespace npud::plugin

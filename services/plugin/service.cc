@@ -144,11 +144,11 @@ class Plugin final : public Service {
     absl::Status status;
     if (injection == Injection::kDevices) {
       v1beta1::ContainerSetup trial;
-      status = AddDriverAccess(inventory.hardware, settings_, Ties::kLeave, trial);
+      status = AddDriverAccess(inventory.hardware, settings_, books_.mounts, trial);
     } else if (injection == Injection::kCdi) {
       if (settings_.kubernetes.enabled && books_.cluster.container_runtime().empty()) return;
       status = CheckRuntimeSupportsCdi(books_.cluster.container_runtime());
-      if (status.ok()) status = WriteCdiSpecification(inventory, settings_);
+      if (status.ok()) status = WriteCdiSpecification(inventory, settings_, books_.mounts);
       if (status.ok()) KeepCdiSpecification();
     }
     injectable_ |= status.ok();
@@ -162,7 +162,7 @@ class Plugin final : public Service {
   // one stays, and the runtime refuses to start the container.
   void KeepCdiSpecification() {
     cdi_refresh_ = loop_.Every(settings_.driver.poll_period, [this] {
-      WriteCdiSpecification(*books_.inventory, settings_).IgnoreError();
+      WriteCdiSpecification(*books_.inventory, settings_, books_.mounts).IgnoreError();
     });
   }
 
