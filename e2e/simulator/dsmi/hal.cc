@@ -65,10 +65,10 @@ int OnNode(std::string_view call, const std::function<int(Node&)>& body) {
 }
 
 int OnChip(int chip, std::string_view call, Route route,
-           const std::function<int(Node&, Chip&)>& body) {
+           const std::function<int(Node&, Chip&)>& body, Stage stage) {
   const int id = PhysicalIdOf(chip).value_or(-1);
   if (id < 0) return kInvalidDevice;
-  const InFlight flight(*OwnNode(), call, id, /*overdue=*/route == Route::kReset);
+  const InFlight flight(*OwnNode(), call, id, /*overdue=*/stage == Stage::kLate);
   if (const int result = SufferTroubles(*OwnNode(), call, id)) return FromDcmi(result);
   if (flight.beside_query()) return kBadParameter;
   std::chrono::milliseconds wait{0};

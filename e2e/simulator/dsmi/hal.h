@@ -15,8 +15,11 @@ namespace npud::dsmi {
 enum class Route {
   kHost,     // answered from the host's records, even for a chip that is down
   kMessage,  // to the chip, and slow to fail
-  kReset,    // by the host, seconds into the library's call
 };
+
+// Whether this is a step of a library call that began long ago. A caller may go on beside such a
+// call, but the HAL sees only the step.
+enum class Stage { kEarly, kLate };
 
 struct Table {
   int result;
@@ -32,7 +35,7 @@ std::optional<int> LogicIdOf(int physical_id);
 // These run `body` with the node to itself. `call` is the name that troubles know it by.
 int OnNode(std::string_view call, const std::function<int(sim::Node&)>& body);
 int OnChip(int chip, std::string_view call, Route route,
-           const std::function<int(sim::Node&, sim::Chip&)>& body);
+           const std::function<int(sim::Node&, sim::Chip&)>& body, Stage stage = Stage::kEarly);
 
 // The HAL's code that the library turns into this one of DCMI's.
 int FromDcmi(int code);

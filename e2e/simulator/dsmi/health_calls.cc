@@ -13,22 +13,23 @@ using namespace std::chrono_literals;
 constexpr unsigned kCriticalHealth = 3;
 constexpr std::string_view kReset = "set_device_reset";
 
-void WakeEventThreads() {
-  OwnNode()->Change([](Node&) {});
+// The library takes seconds over its own preparations before it gets here.
+int OnChipToReset(int chip, std::string_view call, const std::function<int(Node&, Chip&)>& body) {
+  const int result = OnChip(chip, call, Route::kHost, body, Stage::kLate);
+  if (result == kOk) OwnNode()->Change([](Node&) {});  // wakes the event threads
+  return result;
 }
 
 // The kernel holds the chips in reset for 3 s, or for 5 s where HCCS joins them. It does not wait
 // for their boot.
 int ResetWhole(int chip) {
   bool linked = false;
-  const int result = OnChip(std::max(chip, 0), kReset, Route::kReset, [&](Node& node, Chip& found) {
+  const int result = OnChipToReset(std::max(chip, 0), kReset, [&](Node& node, Chip& found) {
     linked = node.reset_group > 1;
     return FromDcmi(Reset(node, found, dcmi::kInBand));
   });
-  if (result != kOk) return result;
-  WakeEventThreads();
-  std::this_thread::sleep_for(linked ? 5s : 3s);
-  return kOk;
+  if (result == kOk) std::this_thread::sleep_for(linked ? 5s : 3s);
+  return result;
 }
 
 // On A3 the library flags the group's chips, and then resets card by card. The simulator resets the
@@ -36,15 +37,13 @@ int ResetWhole(int chip) {
 int TakeStep(int chip, ResetStep step) {
   static std::set<int> flagged;  // guarded by the node's lock
   const std::string_view call = step == ResetStep::kSetFlag ? kReset : "take_reset_step";
-  const int result = OnChip(chip, call, Route::kReset, [&](Node& node, Chip& found) {
+  return OnChipToReset(chip, call, [&](Node& node, Chip& found) {
     if (step == ResetStep::kSetFlag) flagged.insert(chip);
     if (step == ResetStep::kClearFlag) flagged.erase(chip);
     if (step != ResetStep::kReset || !flagged.contains(chip)) return kOk;
     flagged.clear();
     return FromDcmi(Reset(node, found, dcmi::kInBand));
   });
-  if (result == kOk) WakeEventThreads();
-  return result;
 }
 
 }  // namespace

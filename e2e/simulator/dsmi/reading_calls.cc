@@ -13,6 +13,9 @@ constexpr int kCelsius = 40;
 constexpr uint16_t kDeciwatts = 900;
 constexpr unsigned kMegahertz = 1600;
 
+// By the library, in one call.
+constexpr int kMcuTries = 10;
+
 enum McuOpcode : uint16_t {
   kHealth = 0x01,
   kFaultCodes = 0x02,
@@ -126,7 +129,7 @@ int dsmi_get_resource_info(int chip, ResourceQuery* query, ResourceBuffer* buffe
 int dsmi_passthru_mcu(int chip, McuExchange* exchange) {
   const uint16_t opcode = exchange->request.opcode;
   const std::string_view call = opcode == kBoardId ? "get_product_type" : "ask_mcu";
-  return OnChip(chip, call, Route::kMessage, [&](Node&, const Chip& found) {
+  const auto ask = [&](Node&, const Chip& found) {
     if (found.mcu_silent) return kInternal;
     const std::optional<uint16_t> word = AskMcu(found, opcode);
     const uint32_t size = word ? std::min<uint32_t>(exchange->request.size, sizeof(*word)) : 0;
@@ -136,7 +139,12 @@ int dsmi_passthru_mcu(int chip, McuExchange* exchange) {
                        .size = size};
     if (word) std::memcpy(exchange->reply.data.data(), &*word, size);
     return kOk;
-  });
+  };
+  thread_local int failures = 0;
+  const int result =
+      OnChip(chip, call, Route::kMessage, ask, failures > 0 ? Stage::kLate : Stage::kEarly);
+  failures = result == kOk ? 0 : (failures + 1) % kMcuTries;
+  return result;
 }
 
 }  // extern "C"
