@@ -22,6 +22,11 @@ def npud_unit(name, **kwargs):
     """A library made of NAME.h and NAME.cc."""
     npud_library(name = name, srcs = [name + ".cc"], hdrs = [name + ".h"], **kwargs)
 
+def npud_room(name, exclude = [], **kwargs):
+    """A library made of its folder's sources. Its visibility says which other rooms may use it."""
+    srcs = native.glob(["*.cc"], exclude = ["*_test.cc"] + exclude)
+    npud_library(name = name, srcs = srcs, hdrs = native.glob(["*.h"], exclude = exclude), **kwargs)
+
 # buildifier: disable=native-cc-binary
 def npud_binary(name, copts = [], **kwargs):
     native.cc_binary(name = name, copts = _WARNINGS + copts, **kwargs)

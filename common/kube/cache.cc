@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 namespace npud::kube {
 

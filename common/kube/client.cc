@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/backoff.h"
-#include "common/utf8.h"
+#include "common/base/backoff.h"
+#include "common/base/utf8.h"
 
 namespace npud::kube {
 namespace {

@@ -12,9 +12,9 @@
 #include <functional>
 #include <string>
 
+#include "common/async/loop.h"
 #include "common/kube/http.h"
 #include "common/kube/object.h"
-#include "common/loop.h"
 
 namespace npud::kube {
 

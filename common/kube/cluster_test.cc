@@ -1,7 +1,7 @@
 #include "common/kube/cluster.h"
 
 #include "common/kube/scripted_server.h"
-#include "common/testing/status_matchers.h"
+#include "e2e/fixtures/status_matchers.h"
 
 namespace npud::kube {
 namespace {

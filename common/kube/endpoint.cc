@@ -7,8 +7,8 @@
 
 #include <algorithm>
 
-#include "common/text.h"
-#include "common/utf8.h"
+#include "common/base/text.h"
+#include "common/base/utf8.h"
 
 namespace npud::kube {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/files.h"
-#include "common/status.h"
+#include "common/base/files.h"
+#include "common/base/status.h"
 
 namespace npud::kube {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 namespace npud::kube {
 namespace {

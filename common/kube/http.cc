@@ -7,9 +7,9 @@
 #include <set>
 #include <vector>
 
+#include "common/base/text.h"
 #include "common/kube/connection.h"
 #include "common/kube/response_parser.h"
-#include "common/text.h"
 
 namespace npud::kube {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
+#include "common/async/loop.h"
+#include "common/base/status.h"
 #include "common/kube/endpoint.h"
-#include "common/loop.h"
-#include "common/status.h"
 
 namespace npud::kube {
 

@@ -2,8 +2,8 @@
 
 #include "common/kube/response_parser.h"
 #include "common/kube/scripted_server.h"
-#include "common/testing/scratch_dir.h"
-#include "common/testing/status_matchers.h"
+#include "e2e/fixtures/scratch_dir.h"
+#include "e2e/fixtures/status_matchers.h"
 
 namespace npud::kube {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/json/json.h"
+#include "common/base/json.h"
 
 namespace npud::kube {
 

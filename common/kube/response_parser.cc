@@ -4,7 +4,7 @@
 
 #include <boost/beast/http/basic_parser.hpp>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace npud::kube {
 

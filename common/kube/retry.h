@@ -1,7 +1,7 @@
 // The one back-off for everything that talks to the API server.
 #pragma once
 
-#include "common/backoff.h"
+#include "common/base/backoff.h"
 
 namespace npud::kube {
 

@@ -6,10 +6,10 @@
 #include <list>
 #include <string>
 
-#include "common/files.h"
-#include "common/json/json.h"
+#include "common/async/loop.h"
+#include "common/base/files.h"
+#include "common/base/json.h"
 #include "common/kube/endpoint.h"
-#include "common/loop.h"
 
 namespace npud::kube {
 

@@ -8,9 +8,9 @@
 #include <optional>
 #include <string>
 
+#include "common/async/loop.h"
+#include "common/base/status.h"
 #include "common/kube/retry.h"
-#include "common/loop.h"
-#include "common/status.h"
 
 namespace npud::kube {
 

@@ -12,9 +12,9 @@
 #include <optional>
 #include <string>
 
-#include "common/await_answer.h"
-#include "common/files.h"
-#include "common/loop.h"
+#include "common/async/await_answer.h"
+#include "common/async/loop.h"
+#include "common/base/files.h"
 #include "common/rpc/method.h"
 
 namespace npud::rpc {

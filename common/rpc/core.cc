@@ -9,7 +9,7 @@
 #include <memory>
 #include <thread>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "common/rpc/timers.h"
 
 // gRPC sizes its pools by the host's CPU count: 38 threads a process on a 192-CPU server. These

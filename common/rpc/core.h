@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/files.h"
+#include "common/base/files.h"
 
 namespace npud::rpc::core {
 

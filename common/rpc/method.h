@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace npud::rpc {
 

@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 
 #include "common/rpc/snapshots.h"
-#include "common/testing/scratch_dir.h"
-#include "common/testing/status_matchers.h"
+#include "e2e/fixtures/scratch_dir.h"
+#include "e2e/fixtures/status_matchers.h"
 #include "protos/hardware.rpc.h"
 
 namespace npud::rpc {

@@ -10,8 +10,8 @@
 #include <memory>
 #include <string>
 
-#include "common/files.h"
-#include "common/loop.h"
+#include "common/async/loop.h"
+#include "common/base/files.h"
 #include "common/rpc/method.h"
 
 namespace npud::rpc {

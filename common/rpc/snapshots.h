@@ -6,8 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "common/backoff.h"
-#include "common/proto.h"
+#include "common/base/backoff.h"
+#include "common/base/proto.h"
 #include "common/rpc/client.h"
 #include "common/rpc/server.h"
 

@@ -4,7 +4,7 @@
 // have their deadlines on the loop, so gRPC's own timers only tidy up, and may be late.
 #pragma once
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 namespace npud::rpc::core {
 

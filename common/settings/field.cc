@@ -9,8 +9,8 @@
 #include <climits>
 #include <optional>
 
-#include "common/text.h"
-#include "common/utf8.h"
+#include "common/base/text.h"
+#include "common/base/utf8.h"
 
 namespace npud::settings {
 namespace {

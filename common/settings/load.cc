@@ -3,9 +3,9 @@
 #include <absl/strings/str_join.h>
 #include <yaml-cpp/emitter.h>
 
+#include "common/base/text.h"
+#include "common/base/utf8.h"
 #include "common/settings/sources.h"
-#include "common/text.h"
-#include "common/utf8.h"
 
 namespace npud::settings {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include "common/base/text.h"
 #include "common/settings/table.h"
-#include "common/testing/scratch_dir.h"
-#include "common/testing/status_matchers.h"
-#include "common/text.h"
+#include "e2e/fixtures/scratch_dir.h"
+#include "e2e/fixtures/status_matchers.h"
 
 namespace npud::settings {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "common/clock.h"
-#include "common/files.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/files.h"
+#include "common/base/log.h"
 
 namespace npud {
 

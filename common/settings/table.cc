@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace npud::settings {
 namespace {

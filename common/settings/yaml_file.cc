@@ -7,8 +7,8 @@
 #include <set>
 #include <sstream>
 
+#include "common/base/text.h"
 #include "common/settings/sources.h"
-#include "common/text.h"
 
 namespace npud::settings {
 namespace {

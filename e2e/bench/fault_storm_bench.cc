@@ -1,7 +1,7 @@
 // Ten thousand fault events a second on sixteen chips, with a real API server.
 #include <random>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/bench/contender.h"
 #include "e2e/faults/published.h"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ctime>
 
-#include "common/backoff.h"
+#include "common/base/backoff.h"
 #include "e2e/harness/wait.h"
 
 namespace npud::e2e {

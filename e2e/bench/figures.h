@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "common/clock.h"
-#include "common/handle.h"
+#include "common/async/handle.h"
+#include "common/base/clock.h"
 #include "e2e/harness/cluster.h"
 
 namespace npud::e2e {

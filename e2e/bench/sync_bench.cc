@@ -1,8 +1,8 @@
 // What the scheduler waits for, and what an idle node costs the real API server and kubelet.
 #include <algorithm>
 
+#include "common/base/text.h"
 #include "common/kube/cluster.h"
-#include "common/text.h"
 #include "e2e/bench/contender.h"
 #include "e2e/harness/scenario.h"
 #include "e2e/sync/node_network.h"

@@ -2,7 +2,7 @@
 // probes, the real kubelet and containerd, and pods that really run.
 #include <fmt/core.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/bench/figures.h"
 #include "e2e/harness/scenario.h"
 #include "e2e/harness/upstream.h"

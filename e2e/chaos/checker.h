@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "e2e/chaos/sight.h"
 
 namespace npud::chaos {

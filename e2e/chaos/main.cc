@@ -1,7 +1,7 @@
 // The program behind ./dev chaos.
 #include <fmt/core.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/chaos/run.h"
 #include "e2e/harness/cluster.h"
 

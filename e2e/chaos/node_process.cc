@@ -8,7 +8,7 @@
 #include <csignal>
 #include <thread>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/harness/wait.h"
 
 namespace npud::chaos {

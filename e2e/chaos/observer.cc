@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "common/await_answer.h"
-#include "common/text.h"
+#include "common/async/await_answer.h"
+#include "common/base/text.h"
 #include "e2e/chaos/node_process.h"
 #include "e2e/harness/kubelet.h"
 #include "e2e/harness/wait.h"

@@ -2,7 +2,7 @@
 // what they did, and throw at the first breach.
 #pragma once
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 namespace npud::chaos {
 

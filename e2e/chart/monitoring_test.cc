@@ -2,7 +2,7 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/harness/scenario.h"
 
 namespace npud::e2e {

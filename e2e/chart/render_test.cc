@@ -2,10 +2,10 @@
 #include <absl/strings/ascii.h>
 #include <yaml-cpp/yaml.h>
 
+#include "common/base/text.h"
+#include "common/base/version.h"
 #include "common/settings/load.h"
 #include "common/settings/table.h"
-#include "common/text.h"
-#include "common/version.h"
 #include "e2e/harness/scenario.h"
 
 namespace npud::e2e {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "common/files.h"
+#include "common/base/files.h"
 #include "e2e/simulator/simulator.h"
 
 namespace npud::e2e {

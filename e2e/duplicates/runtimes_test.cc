@@ -1,7 +1,7 @@
 // The detector in the chart's pod, with the real kubelet, containerd and dockerd.
 #include <fmt/core.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/duplicates/stand_in_containerd.h"
 #include "e2e/harness/scenario.h"
 

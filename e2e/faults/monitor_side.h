@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "common/availability.h"
+#include "common/npu/availability.h"
 #include "e2e/faults/truth.h"
 
 namespace npud::simulation {

@@ -1,5 +1,5 @@
 // Isolation and resets under the real kubelet, with npud installed by its chart.
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/faults/published.h"
 
 namespace npud::e2e {

@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/faults/episode.h"
 
 namespace npud::simulation {

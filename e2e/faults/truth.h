@@ -5,7 +5,7 @@
 #include <random>
 #include <stdexcept>
 
-#include "services/monitor/core/model.h"
+#include "services/monitor/model/model.h"
 
 namespace npud::simulation {
 

@@ -4,11 +4,11 @@
 
 #include <list>
 
-#include "common/await_answer.h"
+#include "common/async/await_answer.h"
+#include "common/base/text.h"
 #include "common/kube/cluster.h"
 #include "common/rpc/snapshots.h"
 #include "common/settings/load.h"
-#include "common/text.h"
 #include "e2e/fleet/traffic.h"
 #include "e2e/harness/scenario.h"
 #include "e2e/sync/node_network.h"

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/harness/wait.h"
 
 namespace npud::e2e {

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <map>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "e2e/harness/cluster.h"
 
 namespace npud::e2e {

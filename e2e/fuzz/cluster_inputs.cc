@@ -5,7 +5,7 @@
 #include "common/kube/client.h"
 #include "common/kube/response_parser.h"
 #include "e2e/fuzz/target.h"
-#include "services/monitor/core/adoption.h"
+#include "services/monitor/faults/import_isolation.h"
 #include "services/plugin/adoption.h"
 #include "services/plugin/schedule.h"
 #include "services/sync/device_info.h"

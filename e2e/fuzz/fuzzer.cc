@@ -5,7 +5,7 @@
 #include <random>
 #include <span>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "e2e/fuzz/target.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t capacity);

@@ -3,12 +3,12 @@
 
 #include <fstream>
 
-#include "common/state_file.h"
-#include "common/testing/scratch_dir.h"
+#include "common/driver/hccn_output.h"
+#include "common/service/state_file.h"
+#include "e2e/fixtures/scratch_dir.h"
 #include "e2e/fuzz/target.h"
 #include "protos/monitor/state.pb.h"
 #include "services/duplicates/judge.h"
-#include "services/monitor/driver/hccn_output.h"
 
 namespace npud::fuzz {
 namespace {

@@ -1,8 +1,8 @@
 // The limits of docs/limits.md that no unit test can reach: those of whole files and messages.
+#include "common/driver/subprocess.h"
 #include "common/kube/endpoint.h"
 #include "e2e/harness/scenario.h"
 #include "protos/hardware.rpc.h"
-#include "services/monitor/driver/child.h"
 #include "services/topology/rack_file.h"
 
 namespace npud::e2e {

@@ -2,15 +2,15 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
-#include "common/custom_names.h"
 #include "common/kube/endpoint.h"
+#include "common/npu/custom_names.h"
 #include "common/settings/load.h"
-#include "common/testing/scratch_dir.h"
+#include "e2e/fixtures/scratch_dir.h"
 #include "e2e/fuzz/target.h"
 #include "services/cli/command.h"
-#include "services/monitor/driver/address_levels.h"
-#include "services/monitor/driver/dpus.h"
 #include "services/monitor/policy/policy_files.h"
+#include "services/monitor/probes/address_levels.h"
+#include "services/monitor/probes/dpus.h"
 
 namespace npud::fuzz {
 namespace {

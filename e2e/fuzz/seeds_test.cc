@@ -2,11 +2,11 @@
 #include <absl/strings/ascii.h>
 #include <re2/re2.h>
 
-#include "common/files.h"
-#include "common/log.h"
-#include "common/testing/status_matchers.h"
+#include "common/base/files.h"
+#include "common/base/log.h"
+#include "common/driver/hccn_output.h"
+#include "e2e/fixtures/status_matchers.h"
 #include "e2e/fuzz/target.h"
-#include "services/monitor/driver/hccn_output.h"
 
 namespace npud::fuzz {
 namespace {

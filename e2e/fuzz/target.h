@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "common/json/json.h"
-#include "common/proto.h"
-#include "common/status.h"
-#include "common/text.h"
-#include "common/utf8.h"
+#include "common/base/json.h"
+#include "common/base/proto.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/utf8.h"
 
 namespace npud::fuzz {
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/harness/wait.h"
 
 namespace npud::e2e {

@@ -10,7 +10,7 @@
 
 #include <map>
 
-#include "common/json/json.h"
+#include "common/base/json.h"
 #include "e2e/harness/process.h"
 #include "e2e/simulator/simulator.h"
 

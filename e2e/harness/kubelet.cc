@@ -1,6 +1,6 @@
 #include "e2e/harness/kubelet.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/harness/wait.h"
 #include "protos/kubelet/device_plugin.rpc.h"
 #include "protos/kubelet/pod_resources.rpc.h"

@@ -13,7 +13,7 @@
 #include <csignal>
 #include <stdexcept>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/harness/wait.h"
 
 namespace npud::e2e {

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "common/testing/status_matchers.h"
+#include "e2e/fixtures/status_matchers.h"
 #include "e2e/harness/cluster.h"
 #include "e2e/harness/suite.h"
 #include "e2e/harness/wait.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/harness/cluster.h"
 #include "e2e/harness/wait.h"
 #include "e2e/harness/yaml_merge.h"

@@ -6,8 +6,8 @@
 //   ASSERT_EVENTUALLY(suite.kubelet.Unhealthy(), ElementsAre("Ascend910-3"));
 #pragma once
 
-#include "common/json/json.h"
-#include "common/testing/scratch_dir.h"
+#include "common/base/json.h"
+#include "e2e/fixtures/scratch_dir.h"
 #include "e2e/harness/kubelet.h"
 #include "e2e/harness/process.h"
 #include "e2e/simulator/simulator.h"

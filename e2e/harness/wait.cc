@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "common/backoff.h"
+#include "common/base/backoff.h"
 
 namespace npud::e2e {
 

@@ -1,7 +1,7 @@
 // Waiting for things to happen. The stand-ins run on TestLoop(), and only while a test waits.
 #pragma once
 
-#include "common/loop.h"
+#include "common/async/loop.h"
 
 namespace npud::e2e {
 

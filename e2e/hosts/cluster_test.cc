@@ -1,7 +1,7 @@
 // The real image and chart on hosts as they are, and what real containers get there.
 #include <absl/cleanup/cleanup.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/harness/scenario.h"
 #include "e2e/hosts/own_mounts.h"
 

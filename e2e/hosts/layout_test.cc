@@ -1,5 +1,5 @@
 // Hosts whose driver is not where, or not as, a default installation has it.
-#include "common/host_files.h"
+#include "common/npu/host_files.h"
 #include "common/settings/load.h"
 #include "e2e/hosts/scratch_host.h"
 

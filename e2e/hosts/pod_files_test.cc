@@ -1,7 +1,7 @@
 // What a container gets beside its device nodes, without Ascend Docker Runtime.
 #include <absl/strings/str_join.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/hosts/scratch_host.h"
 
 namespace npud::e2e {

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <span>
 
-#include "common/backoff.h"
+#include "common/base/backoff.h"
 #include "e2e/harness/scenario.h"
 #include "protos/kubelet/device_plugin.rpc.h"
 

@@ -1,7 +1,7 @@
 // Each way of slicing, sharing and naming, as a real container sees it.
 #include <fmt/core.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/harness/scenario.h"
 
 namespace npud::e2e {

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/harness/scenario.h"
 
 namespace npud::e2e {

@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "e2e/harness/scenario.h"
 
 namespace npud::e2e {

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 
-#include "common/testing/scratch_dir.h"
+#include "e2e/fixtures/scratch_dir.h"
 #include "e2e/simulator/simulator.h"
 
 #define CALL(name, ...) reinterpret_cast<decltype(&dcmi::name)>(dlsym(library_, #name))(__VA_ARGS__)

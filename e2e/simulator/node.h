@@ -9,7 +9,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "services/monitor/driver/abi.h"
+#include "common/driver/abi.h"
 
 namespace npud::sim {
 

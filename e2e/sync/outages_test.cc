@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "common/base/text.h"
 #include "common/kube/cluster.h"
-#include "common/text.h"
 #include "e2e/sync/fixture.h"
 #include "e2e/sync/node_network.h"
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "common/service.h"
+#include "common/service/service.h"
 
 namespace npud::cli {
 

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "common/text.h"
-#include "common/utf8.h"
+#include "common/base/text.h"
+#include "common/base/utf8.h"
 
 namespace npud::cli {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/rpc/client.h"
-#include "common/service.h"
+#include "common/service/service.h"
 #include "common/settings/load.h"
 
 namespace npud::cli {

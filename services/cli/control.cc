@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "common/devices.h"
-#include "common/json/json.h"
+#include "common/base/json.h"
+#include "common/npu/devices.h"
 #include "protos/hardware.rpc.h"
 #include "protos/monitor/pause.rpc.h"
 #include "protos/service.rpc.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/json/json.h"
-#include "common/text.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
 #include "protos/service.rpc.h"
 #include "services/cli/catalog.h"
 #include "services/cli/node_view.h"

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "common/availability.h"
-#include "common/devices.h"
-#include "common/json/json.h"
+#include "common/base/json.h"
+#include "common/npu/availability.h"
+#include "common/npu/devices.h"
 #include "protos/monitor/explanation.rpc.h"
 #include "services/cli/node_view.h"
 #include "services/cli/output.h"

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/custom_names.h"
-#include "common/devices.h"
-#include "common/family.h"
+#include "common/npu/custom_names.h"
+#include "common/npu/devices.h"
+#include "common/npu/family.h"
 #include "protos/findings.rpc.h"
 #include "protos/hardware.rpc.h"
 #include "protos/holdings.rpc.h"

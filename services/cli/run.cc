@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "common/custom_names.h"
-#include "common/json/json.h"
-#include "common/text.h"
-#include "common/version.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/base/version.h"
+#include "common/npu/custom_names.h"
 #include "services/cli/catalog.h"
 #include "services/supervisor/host.h"
 #include "services/supervisor/supervisor.h"

@@ -7,10 +7,10 @@
 #include <set>
 #include <thread>
 
-#include "common/availability.h"
-#include "common/devices.h"
-#include "common/family.h"
-#include "common/json/json.h"
+#include "common/base/json.h"
+#include "common/npu/availability.h"
+#include "common/npu/devices.h"
+#include "common/npu/family.h"
 #include "services/cli/node_view.h"
 #include "services/cli/output.h"
 

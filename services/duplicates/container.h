@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/json/json.h"
+#include "common/base/json.h"
 #include "protos/findings.pb.h"
 
 namespace npud::duplicates {

@@ -2,8 +2,8 @@
 // version, which gives the server's newest; the members read here are the same in all.
 #include <fmt/core.h>
 
+#include "common/base/utf8.h"
 #include "common/kube/http.h"
-#include "common/utf8.h"
 #include "services/duplicates/runtime.h"
 
 namespace npud::duplicates {

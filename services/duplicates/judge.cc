@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "common/devices.h"
+#include "common/npu/devices.h"
 
 namespace npud::duplicates {
 namespace {

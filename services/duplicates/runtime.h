@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "common/loop.h"
+#include "common/async/loop.h"
 #include "common/settings/settings.h"
 #include "services/duplicates/container.h"
 

@@ -9,8 +9,8 @@
 #include <map>
 #include <set>
 
-#include "common/devices.h"
-#include "common/log.h"
+#include "common/base/log.h"
+#include "common/npu/devices.h"
 #include "common/rpc/snapshots.h"
 #include "protos/findings.rpc.h"
 #include "protos/hardware.rpc.h"

@@ -1,8 +1,8 @@
 // Tells who really has each chip, according to the container runtimes.
 #pragma once
 
-#include "common/checkup.h"
-#include "common/service.h"
+#include "common/service/doctor_check.h"
+#include "common/service/service.h"
 
 namespace npud::duplicates {
 

@@ -1,6 +1,6 @@
 #include "services/duplicates/tracker.h"
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 namespace npud::duplicates {
 namespace {

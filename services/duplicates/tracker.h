@@ -9,7 +9,7 @@
 #include <memory>
 #include <string>
 
-#include "common/backoff.h"
+#include "common/base/backoff.h"
 #include "services/duplicates/runtime.h"
 
 namespace npud::duplicates {

@@ -1,6 +1,6 @@
 #include "services/duplicates/tracker.h"
 
-#include "common/testing/status_matchers.h"
+#include "e2e/fixtures/status_matchers.h"
 
 namespace npud::duplicates {
 namespace {

@@ -1,5 +1,5 @@
 // Answers of the real driver that do not mean what they seem to.
-#include "services/monitor/running_monitor.h"
+#include "e2e/fixtures/running_monitor.h"
 
 namespace npud::monitor {
 namespace {

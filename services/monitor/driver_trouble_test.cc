@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
-#include "services/monitor/driver/host.h"
-#include "services/monitor/running_monitor.h"
+#include "common/driver/driver_paths.h"
+#include "e2e/fixtures/running_monitor.h"
 
 namespace npud::monitor {
 namespace {

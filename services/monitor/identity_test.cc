@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "common/testing/status_matchers.h"
-#include "services/monitor/driver/address_levels.h"
-#include "services/monitor/running_monitor.h"
+#include "e2e/fixtures/running_monitor.h"
+#include "e2e/fixtures/status_matchers.h"
+#include "services/monitor/probes/address_levels.h"
 
 namespace npud::monitor {
 namespace {

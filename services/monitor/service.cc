@@ -1,12 +1,12 @@
 #include "services/monitor/service.h"
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "protos/monitor/explanation.rpc.h"
 #include "protos/monitor/pause.rpc.h"
-#include "services/monitor/core/explain.h"
-#include "services/monitor/core/reset_obstacles.h"
-#include "services/monitor/driver_session.h"
-#include "services/monitor/policy_watcher.h"
+#include "services/monitor/model/explain.h"
+#include "services/monitor/reset/reset_obstacles.h"
+#include "services/monitor/watchers/driver_session.h"
+#include "services/monitor/watchers/policy_watcher.h"
 
 namespace npud::monitor {
 namespace {

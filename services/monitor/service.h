@@ -1,8 +1,8 @@
 // The monitor: the only process that talks to the driver. It publishes Hardware.
 #pragma once
 
-#include "common/checkup.h"
-#include "common/service.h"
+#include "common/service/doctor_check.h"
+#include "common/service/service.h"
 
 namespace npud::monitor {
 

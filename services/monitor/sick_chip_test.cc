@@ -1,6 +1,6 @@
 // One driver call at a time, and a chip that hangs costs only itself. The fixture fails any test in
 // which the simulator has seen two calls that the vendor forbids together.
-#include "services/monitor/running_monitor.h"
+#include "e2e/fixtures/running_monitor.h"
 
 namespace npud::monitor {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "services/monitor/running_monitor.h"
+#include "e2e/fixtures/running_monitor.h"
 
 namespace npud::monitor {
 namespace {

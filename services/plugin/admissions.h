@@ -6,7 +6,7 @@
 
 #include <set>
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "services/plugin/pods.h"
 
 namespace npud::plugin {

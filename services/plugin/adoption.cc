@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/availability.h"
-#include "common/family.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/npu/availability.h"
+#include "common/npu/family.h"
 #include "services/plugin/schedule.h"
 
 namespace npud::plugin {

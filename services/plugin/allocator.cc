@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_join.h>
 
-#include "common/availability.h"
+#include "common/npu/availability.h"
 #include "services/plugin/cdi.h"
 #include "services/plugin/injection.h"
 #include "services/plugin/placement.h"

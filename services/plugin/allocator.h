@@ -5,7 +5,7 @@
 
 #include <deque>
 
-#include "common/metrics.h"
+#include "common/service/metrics.h"
 #include "protos/kubelet/device_plugin.pb.h"
 #include "services/plugin/pod_finder.h"
 #include "services/plugin/preference.h"

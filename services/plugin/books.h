@@ -1,8 +1,8 @@
 // Everything that the plugin knows, in the one place that its parts share.
 #pragma once
 
-#include "common/custom_names.h"
-#include "common/state_file.h"
+#include "common/npu/custom_names.h"
+#include "common/service/state_file.h"
 #include "protos/cluster.pb.h"
 #include "services/plugin/ledger.h"
 #include "services/plugin/pod_mounts.h"

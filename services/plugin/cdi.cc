@@ -2,7 +2,7 @@
 
 #include <re2/re2.h>
 
-#include "common/json/json.h"
+#include "common/base/json.h"
 #include "services/plugin/injection.h"
 
 namespace npud::plugin {

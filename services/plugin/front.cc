@@ -1,6 +1,6 @@
 #include "services/plugin/front.h"
 
-#include "common/directory_watch.h"
+#include "common/async/directory_watch.h"
 #include "services/plugin/id_map.h"
 
 namespace npud::plugin {

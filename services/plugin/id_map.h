@@ -8,7 +8,7 @@
 
 #include <map>
 
-#include "common/availability.h"
+#include "common/npu/availability.h"
 #include "protos/kubelet/device_plugin.pb.h"
 #include "services/plugin/inventory.h"
 

@@ -6,8 +6,8 @@
 #include <map>
 #include <numeric>
 
-#include "common/family.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/npu/family.h"
 
 namespace npud::plugin {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/proto.h"
+#include "common/base/proto.h"
 
 namespace npud::plugin {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "common/devices.h"
+#include "common/npu/devices.h"
 #include "protos/holdings.pb.h"
 
 namespace npud::plugin {

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "common/settings/load.h"
-#include "common/testing/status_matchers.h"
+#include "e2e/fixtures/status_matchers.h"
 #include "services/plugin/grant.h"
 #include "services/plugin/id_map.h"
 #include "services/plugin/reconciler.h"

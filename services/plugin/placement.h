@@ -11,7 +11,7 @@
 
 #include <vector>
 
-#include "common/family.h"
+#include "common/npu/family.h"
 
 namespace npud::plugin {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/family.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/npu/family.h"
 
 namespace npud::plugin {
 namespace {

@@ -2,7 +2,7 @@
 // Runtime mounts on each kind of node, and what inference engines read to transfer their caches.
 #pragma once
 
-#include "common/host_files.h"
+#include "common/npu/host_files.h"
 #include "protos/hardware.pb.h"
 
 namespace npud::plugin {

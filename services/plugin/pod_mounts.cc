@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 namespace npud::plugin {
 namespace {

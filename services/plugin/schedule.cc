@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/family.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/npu/family.h"
 #include "services/plugin/pods.h"
 
 namespace npud::plugin {

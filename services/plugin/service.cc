@@ -1,6 +1,6 @@
 #include "services/plugin/service.h"
 
-#include "common/family.h"
+#include "common/npu/family.h"
 #include "protos/cluster.rpc.h"
 #include "protos/findings.rpc.h"
 #include "protos/hardware.rpc.h"

@@ -1,8 +1,8 @@
 // The device-plugin front: the only process that talks to kubelet's plugin sockets.
 #pragma once
 
-#include "common/checkup.h"
-#include "common/service.h"
+#include "common/service/doctor_check.h"
+#include "common/service/service.h"
 
 namespace npud::plugin {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/availability.h"
+#include "common/npu/availability.h"
 #include "protos/hardware.rpc.h"
 #include "services/plugin/schedule.h"
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "services/plugin/pods.h"
 #include "services/plugin/schedule.h"
 

@@ -1,7 +1,7 @@
 // Linux capabilities belong to threads, so call these before any other thread has started.
 #pragma once
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace npud::supervisor {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <csignal>
 
-#include "common/service.h"
+#include "common/service/service.h"
 
 namespace npud::supervisor {
 

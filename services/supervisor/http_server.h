@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "common/loop.h"
+#include "common/async/loop.h"
 #include "common/settings/settings.h"
 
 namespace npud::supervisor {

@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_join.h>
 
-#include "common/directory_watch.h"
+#include "common/async/directory_watch.h"
 
 namespace npud::supervisor {
 namespace {

@@ -1,7 +1,7 @@
 // Follows edits of the settings file. A bad one is reported and leaves the last good ones in force.
 #pragma once
 
-#include "common/loop.h"
+#include "common/async/loop.h"
 #include "common/settings/load.h"
 
 namespace npud::supervisor {

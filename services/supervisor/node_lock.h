@@ -1,8 +1,8 @@
 // Allows one suite on a node. The kernel lets go of the lock when its process dies.
 #pragma once
 
+#include "common/async/worker.h"
 #include "common/settings/settings.h"
-#include "common/worker.h"
 
 namespace npud::supervisor {
 

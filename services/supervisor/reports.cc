@@ -1,7 +1,7 @@
 #include "services/supervisor/reports.h"
 
-#include "common/metrics.h"
-#include "common/version.h"
+#include "common/base/version.h"
+#include "common/service/metrics.h"
 #include "protos/service.rpc.h"
 
 namespace npud::supervisor {

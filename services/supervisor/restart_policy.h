@@ -1,7 +1,7 @@
 // A service that dies is restarted at once, unless it keeps dying as soon as it starts.
 #pragma once
 
-#include "common/backoff.h"
+#include "common/base/backoff.h"
 
 namespace npud::supervisor {
 

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "common/version.h"
+#include "common/base/version.h"
 #include "protos/service.rpc.h"
 #include "services/supervisor/capabilities.h"
 #include "services/supervisor/host.h"

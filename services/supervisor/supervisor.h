@@ -1,7 +1,7 @@
 // The entry point of the pod: keeps the services running, and speaks for them on the HTTP port.
 #pragma once
 
-#include "common/service.h"
+#include "common/service/service.h"
 #include "common/settings/load.h"
 
 namespace npud::supervisor {

@@ -7,7 +7,7 @@
 #include <array>
 #include <map>
 
-#include "common/availability.h"
+#include "common/npu/availability.h"
 #include "services/sync/fabric_info.h"
 
 namespace npud::sync {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "protos/hardware.rpc.h"
 #include "services/sync/device_info.h"
 #include "services/sync/isolation.h"

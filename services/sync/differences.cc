@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "services/sync/device_info.h"
 #include "services/sync/isolation.h"
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "common/json/json.h"
+#include "common/base/json.h"
 
 namespace npud::sync {
 

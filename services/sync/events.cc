@@ -8,7 +8,7 @@
 #include <map>
 #include <set>
 
-#include "common/availability.h"
+#include "common/npu/availability.h"
 #include "services/sync/isolation.h"
 
 namespace npud::sync {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace npud::sync {
 namespace {

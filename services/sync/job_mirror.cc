@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "services/sync/pods.h"
 #include "services/sync/reset_config.h"
 

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "common/async/worker.h"
 #include "common/kube/cluster.h"
 #include "common/settings/settings.h"
-#include "common/worker.h"
 
 namespace npud::sync {
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <map>
 
-#include "common/availability.h"
 #include "common/kube/object.h"
+#include "common/npu/availability.h"
 #include "services/sync/pods.h"
 #include "services/sync/readmission.h"
 

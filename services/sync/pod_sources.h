@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "common/custom_names.h"
 #include "common/kube/cluster.h"
+#include "common/npu/custom_names.h"
 #include "common/settings/settings.h"
 
 namespace npud::sync {

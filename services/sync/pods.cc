@@ -4,11 +4,11 @@
 #include <array>
 #include <map>
 
-#include "common/devices.h"
-#include "common/family.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "common/kube/object.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "common/npu/devices.h"
+#include "common/npu/family.h"
 #include "protos/kubelet/pods_api.pb.h"
 
 namespace npud::sync {

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/custom_names.h"
-#include "common/json/json.h"
+#include "common/base/json.h"
+#include "common/npu/custom_names.h"
 #include "protos/cluster.pb.h"
 
 namespace npud::sync {

@@ -1,7 +1,7 @@
 #include "services/sync/pods.h"
 
-#include "common/testing/scratch_dir.h"
-#include "common/testing/status_matchers.h"
+#include "e2e/fixtures/scratch_dir.h"
+#include "e2e/fixtures/status_matchers.h"
 #include "protos/kubelet/pods_api.pb.h"
 #include "services/sync/job_mirror.h"
 #include "services/sync/pod_annotations.h"

@@ -1,7 +1,7 @@
 #include "services/sync/recovery_writer.h"
 
-#include "common/log.h"
-#include "common/proto.h"
+#include "common/base/log.h"
+#include "common/base/proto.h"
 
 namespace npud::sync {
 namespace {

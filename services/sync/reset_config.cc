@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/json_keys.h"
+#include "common/base/json_keys.h"
 #include "services/sync/device_info.h"
 
 namespace npud::sync {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "common/rpc/snapshots.h"
-#include "common/state_file.h"
+#include "common/service/state_file.h"
 #include "protos/cluster.rpc.h"
 #include "protos/findings.rpc.h"
 #include "protos/hardware.rpc.h"

@@ -1,6 +1,6 @@
 #include "services/sync/shadow.h"
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "protos/hardware.rpc.h"
 #include "services/sync/device_info.h"
 #include "services/sync/differences.h"

@@ -1,6 +1,6 @@
 #include "services/sync/slow_node.h"
 
-#include "common/json_keys.h"
+#include "common/base/json_keys.h"
 
 namespace npud::sync {
 

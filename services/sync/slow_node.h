@@ -1,7 +1,7 @@
 // The variables that slow-node detection wants in each container.
 #pragma once
 
-#include "common/json/json.h"
+#include "common/base/json.h"
 #include "protos/cluster.pb.h"
 
 namespace npud::sync {

@@ -6,8 +6,8 @@
 #include <set>
 #include <string>
 
-#include "common/clock.h"
-#include "common/json/json.h"
+#include "common/base/clock.h"
+#include "common/base/json.h"
 
 namespace npud::sync {
 

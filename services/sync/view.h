@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "common/custom_names.h"
-#include "common/devices.h"
-#include "common/family.h"
-#include "common/json/json.h"
+#include "common/base/json.h"
+#include "common/npu/custom_names.h"
+#include "common/npu/devices.h"
+#include "common/npu/family.h"
 #include "common/settings/settings.h"
 #include "protos/hardware.pb.h"
 #include "protos/holdings.pb.h"

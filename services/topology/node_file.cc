@@ -1,8 +1,8 @@
 #include "services/topology/node_file.h"
 
-#include "common/devices.h"
-#include "common/family.h"
-#include "common/json/json.h"
+#include "common/base/json.h"
+#include "common/npu/devices.h"
+#include "common/npu/family.h"
 
 namespace npud::topology {
 namespace {

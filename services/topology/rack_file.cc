@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "common/family.h"
-#include "common/json/json.h"
+#include "common/base/json.h"
+#include "common/npu/family.h"
 
 namespace npud::topology {
 namespace {

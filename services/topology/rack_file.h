@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "common/host_files.h"
+#include "common/npu/host_files.h"
 #include "protos/hardware.pb.h"
 
 namespace npud::topology {

@@ -1,8 +1,8 @@
 #include "services/topology/service.h"
 
-#include "common/log.h"
+#include "common/async/worker.h"
+#include "common/base/log.h"
 #include "common/rpc/snapshots.h"
-#include "common/worker.h"
 #include "protos/hardware.rpc.h"
 #include "services/topology/node_file.h"
 #include "services/topology/rack_file.h"

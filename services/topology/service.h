@@ -1,7 +1,7 @@
 // Writes the files that tell others how the node's chips are wired.
 #pragma once
 
-#include "common/service.h"
+#include "common/service/service.h"
 
 namespace npud::topology {
 

@@ -3,7 +3,7 @@
 // The library passes many of its callers' structs straight down, so those come from dcmi.
 #pragma once
 
-#include "services/monitor/driver/abi.h"
+#include "common/driver/abi.h"
 
 namespace npud::dsmi {
 

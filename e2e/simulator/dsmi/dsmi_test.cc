@@ -7,7 +7,7 @@
 
 #include <future>
 
-#include "common/testing/scratch_dir.h"
+#include "e2e/fixtures/scratch_dir.h"
 #include "e2e/simulator/dsmi/abi.h"
 #include "e2e/simulator/dsmi/install.h"
 #include "e2e/simulator/simulator.h"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/family.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/npu/family.h"
 
 namespace npud {
 
@@ -13,8 +13,6 @@ std::string_view BuiltInLevels(std::string_view name);
 
 namespace monitor {
 namespace {
-
-constexpr unsigned kMinorSeverity = 1;
 
 // The second of these in a day isolates the chip. From the same source as levels.txt.
 constexpr auto kIsolatedOnRepeat = std::to_array<Code>({

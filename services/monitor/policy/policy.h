@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "protos/hardware.pb.h"
 
 namespace npud::monitor {
@@ -16,6 +16,8 @@ namespace npud::monitor {
 using Code = uint64_t;
 
 // The codes that the monitor raises or treats specially.
+// No fault: the driver says that a reset has ended.
+inline constexpr Code kResetFinished = 0x8C2FA009;
 inline constexpr Code kCardDropped = 0x40F84E00;
 inline constexpr Code kHang = 0x200001002;
 inline constexpr Code kLinkDown = 0x81078603;
@@ -29,6 +31,10 @@ inline constexpr Code kMemoryFault = 0x80E01801;
 inline constexpr std::array<Code, 2> kEchoesOfMemoryFault = {0x80C98009, 0x80CB8009};
 
 // These count toward a chip's network health, and never toward its health.
+// The driver's severities. A chip's health is the worst among its faults.
+inline constexpr unsigned kMinorSeverity = 1;
+inline constexpr unsigned kCriticalSeverity = 3;
+
 bool IsNetworkCode(Code code);
 // The four levels that a reset can cure.
 bool IsRestartLevel(api::Level level);

@@ -7,8 +7,8 @@
 #include <map>
 #include <span>
 
-#include "common/json_keys.h"
-#include "common/utf8.h"
+#include "common/base/json_keys.h"
+#include "common/base/utf8.h"
 
 namespace npud::monitor {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "services/monitor/policy/policy.h"
 
 namespace npud::monitor {

@@ -1,6 +1,6 @@
 #include "services/monitor/policy/policy_files.h"
 
-#include "common/testing/status_matchers.h"
+#include "e2e/fixtures/status_matchers.h"
 
 namespace npud::monitor {
 namespace {

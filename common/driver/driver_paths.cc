@@ -1,0 +1,29 @@
+#include "common/driver/driver_paths.h"
+
+namespace npud::monitor {
+
+Host HostOf(const Settings& settings) {
+  const auto& driver = settings.driver;
+  const Path links = settings.host_root / "run/npud-driver";
+  Host host{.files = HostFiles(settings),
+            .driver = links,
+            .library_folders = {links / "lib64"},
+            .dev = driver.dev.local,
+            .sys = driver.sys.local,
+            .proc = driver.proc.local,
+            .nic_mapping_file = driver.nic_mapping_file.local,
+            .call_timeout = driver.call_timeout};
+  for (const HostPath& folder : driver.library_path) host.library_path.push_back(folder.on_host);
+  return host;
+}
+
+std::vector<int> NumberedEntries(const Path& folder, std::string_view stem) {
+  std::vector<int> numbers;
+  for (const std::string& name : NamesIn(folder)) {
+    if (!name.starts_with(stem)) continue;
+    if (const auto number = ParseInteger<int>(name.substr(stem.size()))) numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+}  // namespace npud::monitor

@@ -1,0 +1,55 @@
+// Which faults a chip has, from the driver's events and polls, and how they escalate.
+//
+// An occurrence takes effect at once. A recovery only asks for a poll, which decides. Only a change
+// from absent to present counts toward a rule, so neither a repeated event nor a restart does.
+#pragma once
+
+#include "services/monitor/state/monitor_state.h"
+
+namespace npud::monitor {
+
+struct DriverEvent {
+  int logic_id;
+  Code code;
+  api::FaultEvent::Assertion assertion;
+  unsigned severity;
+};
+
+void ApplyEvent(World& world, state::Chip& chip, const DriverEvent& event);
+// `reading` must not be a failure. `first` says that nothing was known of the chip just before.
+void ApplyReading(World& world, state::Chip& chip, const Reading& reading, bool first);
+// The driver calls such a chip critical, but may list no code that says why.
+bool HasLostHeartbeat(const state::Chip& chip, const Reading& reading);
+// Raises or clears a code on the monitor's own evidence. Polls leave it alone.
+void Infer(World& world, state::Chip& chip, Code code, bool present);
+
+// Runs the chip's timers.
+void AdvanceFaults(World& world, state::Chip& chip);
+// After a change of policy: an escalation takes its rule's new level, or ends with its rule.
+void RejudgeEscalations(World& world, state::Chip& chip);
+// Ends the isolation, whether a rule or an operator imposed it.
+void ReleaseIsolation(World& world, state::Chip& chip);
+
+// Adds one if there is none.
+state::Track& TrackOf(state::Chip& chip, Code code);
+bool IsActive(const state::Chip& chip, Code code);
+
+// The policy's, except that the link-down setting caps the link's rule or stands in for it.
+std::optional<DurationRule> DurationRuleOf(const World& world, Code code);
+
+// Before any escalation.
+api::Level OwnLevel(const Policy& policy, const state::Track& track);
+// LEVEL_NORMAL for a code that is neither active nor escalated.
+api::Level LevelOf(const Policy& policy, const state::Track& track);
+
+struct Levels {
+  api::Level health = api::LEVEL_NORMAL;
+  api::Level network = api::LEVEL_NORMAL;
+
+  bool unhealthy() const { return health >= api::LEVEL_RESTART_REQUEST; }
+  bool network_unhealthy() const { return network >= api::LEVEL_SUB_HEALTH; }
+};
+
+Levels LevelsOf(const Policy& policy, const state::Chip& chip);
+
+}  // namespace npud::monitor

@@ -1,0 +1,17 @@
+// Takes over the isolation that the device-info ConfigMap records, from upstream or from a monitor
+// whose state file is lost.
+#pragma once
+
+#include "services/monitor/state/monitor_state.h"
+
+namespace npud::monitor {
+
+// Adds an unseen chip if there is none.
+state::Chip& ChipNumbered(World& world, int physical_id);
+
+void Isolate(const World& world, state::Chip& chip, const std::string& reason);
+
+// A listed chip stays isolated whatever its reasons say, and even if they cannot be read.
+void Adopt(World& world, const api::RecordedIsolation& recorded);
+
+}  // namespace npud::monitor

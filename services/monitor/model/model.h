@@ -1,0 +1,86 @@
+// All of the monitor's decisions, as a state machine that does no I/O and reads no clock.
+//
+//   model.OnEvent(now, event);                    // any number of inputs
+//   Orders orders = model.Decide(now, holdings, cluster);
+//   Publish(model.View()); Save(model.state());   // then carry out the orders
+//
+// Decide must also be called by next_deadline().
+#pragma once
+
+#include "services/monitor/faults/faults.h"
+#include "services/monitor/faults/hang_detector.h"
+#include "services/monitor/faults/policy_sources.h"
+#include "services/monitor/faults/ports.h"
+#include "services/monitor/faults/switch_faults.h"
+
+namespace npud::monitor {
+
+class Model {
+ public:
+  // `saved` is empty at the first start.
+  Model(Options options, state::Node saved, Now now);
+
+  // The driver lists these chips, of which only the IDs are set.
+  void OnChipsListed(const std::vector<api::Chip>& chips);
+  // True if another chip was in that place before.
+  bool OnDieId(int chip, const std::string& die_id);
+  void OnDescribed(const api::Board& board, const api::Chip& description);
+  // What keeps the chip from being given out, beyond its faults. Empty if nothing does.
+  void OnDoubt(int chip, std::string doubt) { world_.sights.at(chip).doubt = std::move(doubt); }
+  void OnDriverLost(std::string why) { world_.driver_lost = std::move(why); }
+
+  // Draw one when a poll begins, and put it in the Reading.
+  Ticket DrawTicket() { return ++world_.last_ticket; }
+  bool WantsCloseLook(int chip) const { return world_.closely_watched.contains(chip); }
+  void OnReading(Now now, int chip, Reading reading);
+  void OnEvent(Now now, const DriverEvent& event);
+  void OnPorts(Now now, int chip, const Ports& ports);
+  void OnActivity(Now now, int chip, const Activity& sample);
+  void OnResetCallEnded(Now now, const std::string& token, const absl::Status& status);
+
+  void OnPolicyTexts(Now now, const PolicyTexts& files, const api::FaultConfig* config_map);
+  // Does nothing once isolation is known.
+  void AdoptIsolation(Now now, const api::RecordedIsolation& recorded);
+  absl::Status Isolate(Now now, const api::IsolateRequest& request);
+  absl::Status Release(Now now, const api::ReleaseRequest& request);
+  absl::Status SetPaused(Now now, bool paused);
+
+  // The state as it was when ticket() was `ticket` has reached the disk. True if a reset was
+  // waiting for that.
+  bool OnSaved(Ticket ticket);
+
+  // Each pointer is null while its publisher is not connected.
+  Orders Decide(Now now, const api::Holdings* holdings, const api::Cluster* cluster);
+  Millis next_deadline() const { return world_.next_deadline; }
+
+  // Empty once the first true list can be published.
+  std::string WaitingFor() const;
+  // Whether only the isolation may still be unknown.
+  bool KnowsChips() const { return WaitingForChips().empty(); }
+  // Means nothing while there is something to wait for.
+  api::Hardware View() const;
+
+  const state::Node& state() const { return world_.node; }
+  Ticket ticket() const { return world_.last_ticket; }
+  const World& world() const { return world_; }
+  const std::map<std::string, std::string>& policy_errors() const { return sources_.errors(); }
+  // Absent on a node whose switches are not watched.
+  std::optional<SwitchFaults>& switches() { return switches_; }
+  state::Search& search() { return *world_.node.mutable_search(); }
+
+ private:
+  absl::StatusOr<state::Chip*> SeenChip(int physical_id);
+  std::string WaitingForChips() const;
+  bool Ignores(Code code) const;
+  void UpdateReadmission(state::Chip& chip) const;
+
+  World world_;
+  PolicySources sources_;
+  std::map<int, HangDetector> hang_detectors_;
+  std::map<int, std::vector<int>> processes_;
+  std::optional<int> spokesman_;
+  bool chips_changed_ = false;
+  std::optional<SwitchFaults> switches_;
+};
+
+}  // namespace npud::monitor

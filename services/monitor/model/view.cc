@@ -1,0 +1,104 @@
+#include "services/monitor/model/view.h"
+
+#include <algorithm>
+
+#include "common/npu/family.h"
+#include "services/monitor/faults/faults.h"
+#include "services/monitor/reset/job_recovery.h"
+#include "services/monitor/reset/resets.h"
+
+namespace npud::monitor {
+namespace {
+
+// Volcano reschedules a job on any level that a reset can cure, which would end its recovery.
+api::Level Masked(api::Level level) {
+  return IsRestartLevel(level) ? api::LEVEL_NOT_HANDLE : level;
+}
+
+void AddFaults(const World& world, const state::Chip& chip, bool masked, api::Chip& view) {
+  view.set_level(chip.isolation().level());
+  if (chip.has_isolation()) *view.add_escalations() = chip.isolation();
+  for (const state::Track& track : chip.tracks()) {
+    if (track.has_by_duration()) *view.add_escalations() = track.by_duration();
+    if (track.has_by_frequency()) *view.add_escalations() = track.by_frequency();
+    const api::Level level = LevelOf(world.policy, track);
+    if (level == api::LEVEL_NORMAL) continue;
+    api::Fault& fault = *view.add_faults();
+    fault.set_code(world.policy.chip_levels.Spell(track.code()));
+    fault.set_level(masked ? Masked(level) : level);
+    fault.set_network(IsNetworkCode(track.code()));
+    fault.set_since_ms(track.since_ms() != 0 ? track.since_ms()
+                                             : std::max(track.by_duration().since_ms(),
+                                                        track.by_frequency().since_ms()));
+    if (fault.network()) {
+      view.set_network_level(std::max(view.network_level(), fault.level()));
+    } else {
+      view.set_level(std::max(view.level(), fault.level()));
+    }
+  }
+}
+
+// The two chips of a Duo card can be reset only together, so the sound one takes no new work.
+bool WaitsForPartner(const World& world, const api::Chip& chip) {
+  return world.options.hot_reset == HotReset::kInference &&
+         IsProduct(chip.product(), kAtlas300IDuo) &&
+         std::ranges::any_of(world.node.chips(), [&](const state::Chip& other) {
+           const api::Level level = LevelsOf(world.policy, other).health;
+           return other.description().card_id() == chip.card_id() && IsRestartLevel(level) &&
+                  ResetHelpOf(world, other, level) == api::RESET_HELP_NONE;
+         });
+}
+
+std::string WhyWithheld(const World& world, const api::Chip& view, bool masked) {
+  if (masked) return "its job is recovering from a fault";
+  if (world.ResetOf(view.physical_id())) return "being reset";
+  if (std::string unknown = WhyUnknown(world, view.physical_id()); !unknown.empty()) return unknown;
+  if (view.awaits_readmission()) return "recovered, and waiting to be readmitted";
+  return WaitsForPartner(world, view) ? "its card is waiting for a reset" : "";
+}
+
+api::Chip ChipView(const World& world, const state::Chip& chip) {
+  api::Chip view = chip.description();
+  const state::Reset* reset = world.ResetOf(IdOf(chip));
+  const Levels levels = LevelsOf(world.policy, chip);
+  const bool masked = reset ? reset->has_recovery() : AwaitsItsTurn(world, chip);
+  AddFaults(world, chip, masked, view);
+  const HotReset mode = world.options.hot_reset;
+  view.set_spares_holder(view.level() == api::LEVEL_FREE_RESTART &&
+                         (mode == HotReset::kOnline || mode == HotReset::kOffline));
+  view.set_awaits_readmission(chip.needs_readmission() && !levels.unhealthy());
+  view.set_network_awaits_readmission(chip.network_needs_readmission() &&
+                                      !levels.network_unhealthy());
+  view.set_reset_help(ResetHelpOf(world, chip, levels.health));
+  if (reset) view.set_reset_token(reset->token());
+  view.set_withheld(WhyWithheld(world, view, masked));
+  return view;
+}
+
+}  // namespace
+
+std::string WhyUnknown(const World& world, int chip) {
+  if (std::string why = world.WhyNoDriver(); !why.empty()) return why;
+  if (!world.sights.contains(chip)) return "the driver does not list it";
+  const Reading* reading = world.ReadingOf(chip);
+  if (reading && !reading->failure.empty()) return reading->failure;
+  if (!reading || !world.sights.at(chip).faults_known) return "its faults have not been read yet";
+  return world.sights.at(chip).doubt;
+}
+
+api::Hardware ViewOf(const World& world) {
+  api::Hardware view;
+  *view.mutable_board() = world.node.board();
+  for (const state::Chip& chip : world.node.chips()) {
+    if (chip.seen()) *view.add_chips() = ChipView(world, chip);
+  }
+  *view.mutable_events() = world.node.events();
+  *view.mutable_notices() = world.node.notices();
+  *view.mutable_recoveries() = world.node.outcomes();
+  for (const state::Reset& reset : world.node.resets()) {
+    if (reset.has_recovery()) *view.add_recoveries() = reset.recovery();
+  }
+  return view;
+}
+
+}  // namespace npud::monitor

@@ -1,0 +1,21 @@
+// A chip gets three resets in six hours. A reset that fails is charged to every chip that it leaves
+// broken, or a group that stays down would be reset for each of its chips in turn.
+#pragma once
+
+#include "services/monitor/reset/reset_group.h"
+
+namespace npud::monitor {
+
+uint32_t ResetsLeft(const state::Chip& chip);
+
+// The chip that a reset of the group would be for. Null if no faulty chip has a reset left.
+state::Chip* ChipToReset(World& world, Group group);
+
+void ChargeForStart(World& world, Group group);
+void ChargeForFailure(World& world, const state::Reset& reset);
+// For when another try would end the same way.
+void SpendAllResets(state::Chip& chip);
+
+void RefillBudgets(World& world);
+
+}  // namespace npud::monitor

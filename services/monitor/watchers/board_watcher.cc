@@ -1,0 +1,171 @@
+#include "services/monitor/watchers/board_watcher.h"
+
+#include "common/base/log.h"
+#include "common/npu/family.h"
+#include "services/monitor/probes/dpus.h"
+#include "services/monitor/watchers/inbox.h"
+
+namespace npud::monitor {
+namespace {
+
+constexpr unsigned kMostSwitchFaults = 128;
+
+SwitchEvent Converted(const dcmi::SwitchEvent& raw) {
+  return {{raw.type, raw.subtype, raw.peer_device, raw.peer_id, raw.chip, raw.port},
+          raw.severity,
+          raw.assertion == dcmi::kRecovered};
+}
+
+void OnSwitchEvent(dcmi::SwitchEvent* event) {
+  if (event) Inbox<SwitchEvent>::Instance().Put(Converted(*event));
+}
+
+absl::StatusOr<Library> OpenSwitchLibrary(const Host& host) {
+  ASSIGN_OR_RETURN(const Library library, Library::Load("liblingqu-dcmi.so", host.library_folders));
+  RETURN_IF_ERROR(
+      CallDriver(kSlowChange, "lq_dcmi_init", NPUD_DRIVER_SYMBOL(library, lq_dcmi_init)));
+  const absl::Status subscribed =
+      CallDriver(kSlowRead, "lq_dcmi_subscribe_fault_event",
+                 NPUD_DRIVER_SYMBOL(library, lq_dcmi_subscribe_fault_event), dcmi::SwitchFilter{},
+                 OnSwitchEvent);
+  if (!subscribed.ok()) log::Warning("switch faults are only polled: {}", subscribed);
+  return library;
+}
+
+absl::StatusOr<std::vector<SwitchEvent>> ReadSwitchFaults(const Library& library) {
+  std::vector<dcmi::SwitchEvent> list(kMostSwitchFaults);
+  unsigned count = 0;
+  RETURN_IF_ERROR(CallDriver(kSlowRead, "lq_dcmi_get_fault_info",
+                             NPUD_DRIVER_SYMBOL(library, lq_dcmi_get_fault_info), kMostSwitchFaults,
+                             &count, list.data()));
+  std::vector<SwitchEvent> active;
+  for (const dcmi::SwitchEvent& raw : std::span(list).first(std::min(count, kMostSwitchFaults))) {
+    if (raw.assertion != dcmi::kRecovered) active.push_back(Converted(raw));
+  }
+  return active;
+}
+
+}  // namespace
+
+BoardWatcher::BoardWatcher(const ServiceContext& context, Engine& engine,
+                           const DriverAccess& driver, Task on_ready)
+    : settings_(context.settings),
+      engine_(engine),
+      driver_(driver),
+      on_ready_(std::move(on_ready)) {
+  const FamilyTraits& traits = TraitsOf(engine.model().state().board().family());
+  if (traits.die_policy && !settings_.shadow) SetDiePolicy();
+  has_dpus_ = traits.unified_bus && Exists(settings_.faults.dpu_file.local);
+  if (has_dpus_) {
+    dpu_poll_.Request();
+  } else if (traits.has_switches) {
+    inbox_ =
+        Inbox<SwitchEvent>::Instance().Open(context.loop, [this](const auto& events, bool lost) {
+          switch_events_ += events.size();
+          std::optional<SwitchFaults>& switches = engine_.model().switches();
+          if (!switches) return;  // the first poll is still to come
+          for (const SwitchEvent& event : events) switches->Apply(event, engine_.now());
+          engine_.DecideNow();
+          if (lost) switch_poll_.Request();
+        });
+    OpenSwitches();
+  } else {
+    SetTrouble("");
+  }
+}
+
+void BoardWatcher::Ready() {
+  if (const Task ready = std::exchange(on_ready_, nullptr)) ready();
+}
+
+// Each first reading ends here, however it went.
+void BoardWatcher::SetTrouble(const std::string& trouble) {
+  if (std::exchange(trouble_, trouble) != trouble && !trouble.empty()) log::Warning("{}", trouble);
+  Ready();
+}
+
+void BoardWatcher::Tick() {
+  if (switch_library_) switch_poll_.Request();
+  if (has_dpus_) dpu_poll_.Request();
+}
+
+void BoardWatcher::SetDiePolicy() {
+  const bool independent = settings_.driver.single_die_mode;
+  driver_.calls.Run(
+      {"board", {CallQueue::kLibrary}},
+      [independent, dcmi = driver_.dcmi] { return dcmi.SetDiePolicy(independent); },
+      [independent](const absl::Status& status) {
+        // A driver that is too old for the call keeps the dies together.
+        if (!status.ok() && (independent || !absl::IsUnimplemented(status))) {
+          log::Warning("cannot set the die policy: {}", status);
+        }
+      });
+}
+
+void BoardWatcher::OpenSwitches() {
+  driver_.calls.Run(
+      {.name = "board",
+       .keys = {CallQueue::kSwitches},
+       .on_slow = [this] { Ready(); },
+       .await_result = true},
+      [host = driver_.host] { return OpenSwitchLibrary(*host); },
+      [this](const absl::StatusOr<Library>& library) {
+        if (library.ok()) {
+          switch_library_ = *library;
+          switch_poll_.Request();
+        } else {
+          SetTrouble("switch faults are not watched: " + MessageOf(library.status()));
+        }
+      });
+}
+
+void BoardWatcher::PollSwitches() {
+  driver_.calls.Run(
+      {"switches", {CallQueue::kSwitches}, [this] { Ready(); }},
+      [library = *switch_library_] { return ReadSwitchFaults(library); },
+      [this,
+       events_before = switch_events_](const absl::StatusOr<std::vector<SwitchEvent>>& active) {
+        std::optional<SwitchFaults>& switches = engine_.model().switches();
+        const bool first = !switches;
+        if (first) switches.emplace();
+        const bool overtaken = switch_events_ != events_before;
+        if (active.ok() && (first || !overtaken)) switches->Replace(*active, engine_.now());
+        if (first && overtaken) switch_poll_.Request();
+        engine_.Changed();
+        SetTrouble(active.ok() ? ""
+                               : "cannot read the switch faults: " + MessageOf(active.status()));
+        switch_poll_.Done();
+      });
+}
+
+// Until they are found, each poll looks for them: an interface may come later than its chip.
+void BoardWatcher::PollDpus() {
+  std::vector<api::Chip> chips;
+  std::vector<std::string> addresses;
+  for (const state::Chip& chip : engine_.model().state().chips()) {
+    if (!chip.seen()) continue;
+    chips.push_back(chip.description());
+    addresses.push_back(chip.description().pci_address());
+  }
+  if (std::exchange(pci_addresses_, addresses) != addresses) dpus_.reset();
+  const Path file = settings_.faults.dpu_file.local;
+  driver_.calls.Run(
+      {"dpus", {CallQueue::kDpus}, [this] { Ready(); }},
+      [sys = driver_.host->sys, file, chips, dpus = dpus_]() mutable -> absl::StatusOr<api::Dpus> {
+        if (!dpus) {
+          ASSIGN_OR_RETURN(const std::string config, ReadFile(file));
+          ASSIGN_OR_RETURN(dpus, FindDpus(sys, config, chips));
+        }
+        ReadDpuStates(sys, *dpus);
+        return *dpus;
+      },
+      [this, file](const absl::StatusOr<api::Dpus>& dpus) {
+        if (dpus.ok()) engine_.SetDpus(dpus_.emplace(*dpus));
+        SetTrouble(dpus.ok() ? ""
+                             : fmt::format("the DPUs of {} are not watched: {}", file.string(),
+                                           dpus.status()));
+        dpu_poll_.Done();
+      });
+}
+
+}  // namespace npud::monitor

@@ -1,0 +1,46 @@
+// What belongs to the node and not to one chip: the die policy and the switches of A3, and the DPUs
+// of A5.
+#pragma once
+
+#include "common/async/single_flight.h"
+#include "services/monitor/engine/engine.h"
+#include "services/monitor/watchers/driver_access.h"
+
+namespace npud::monitor {
+
+class BoardWatcher {
+ public:
+  // Needs every chip's first answer. `on_ready` runs once all has been read, or is slow or fails.
+  BoardWatcher(const ServiceContext& context, Engine& engine, const DriverAccess& driver,
+               Task on_ready);
+
+  // Once in each poll period.
+  void Tick();
+
+  const std::string& trouble() const { return trouble_; }
+
+ private:
+  void SetDiePolicy();
+  void OpenSwitches();
+  void PollSwitches();
+  void PollDpus();
+  void Ready();
+  void SetTrouble(const std::string& trouble);
+
+  const Settings& settings_;
+  Engine& engine_;
+  const DriverAccess& driver_;
+  std::optional<Library> switch_library_;
+  uint64_t switch_events_ = 0;
+  bool has_dpus_ = false;
+  std::optional<api::Dpus> dpus_;
+  // Those of the chips when the DPUs were paired with them.
+  std::vector<std::string> pci_addresses_;
+  std::string trouble_;
+  Task on_ready_;
+  SingleFlight switch_poll_{[this] { PollSwitches(); }};
+  SingleFlight dpu_poll_{[this] { PollDpus(); }};
+  Handle inbox_;
+};
+
+}  // namespace npud::monitor
