@@ -4,7 +4,7 @@
 
 #include "common/base/text.h"
 
-namespace npud::monitor {
+namespace npud {
 namespace {
 
 std::vector<gid_t> GroupsOf(std::string_view user, std::string_view groups) {
@@ -31,4 +31,4 @@ std::optional<Account> FindAccount(std::string_view user, std::string_view users
   return std::nullopt;
 }
 
-}  // namespace npud::monitor
+}  // namespace npud

@@ -3,10 +3,10 @@
 
 #include "common/driver/subprocess.h"
 
-namespace npud::monitor {
+namespace npud {
 
 // `users` and `groups` are the text of /etc/passwd and /etc/group.
 std::optional<Account> FindAccount(std::string_view user, std::string_view users,
                                    std::string_view groups);
 
-}  // namespace npud::monitor
+}  // namespace npud

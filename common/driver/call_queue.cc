@@ -6,7 +6,7 @@
 #include <condition_variable>
 #include <mutex>
 
-namespace npud::monitor {
+namespace npud {
 namespace {
 
 constexpr Histogram kJobSeconds{"npud_driver_job_seconds",
@@ -168,4 +168,4 @@ void CallQueue::FailStuck() {
   }
 }
 
-}  // namespace npud::monitor
+}  // namespace npud

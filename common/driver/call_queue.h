@@ -15,7 +15,7 @@
 #include "common/async/worker.h"
 #include "common/service/metrics.h"
 
-namespace npud::monitor {
+namespace npud {
 
 // After this long, a call of each kind is slow.
 inline constexpr Duration kSlowRead = 200ms;
@@ -95,4 +95,4 @@ class CallQueue {
   Coalescer fail_stuck_{loop_, [this] { FailStuck(); }};
 };
 
-}  // namespace npud::monitor
+}  // namespace npud

@@ -16,7 +16,7 @@
 #define CHANGE_V1(slow_after, name, ...) \
   CALL_WITHIN(slow_after, name, chip.card_id(), chip.device_id() __VA_OPT__(, ) __VA_ARGS__)
 
-namespace npud::monitor {
+namespace npud {
 namespace {
 
 constexpr int kMostDevicesInCard = 4;
@@ -369,4 +369,4 @@ bool Dcmi::HasBooted(Chip chip) const {
          status == dcmi::kReady;
 }
 
-}  // namespace npud::monitor
+}  // namespace npud

@@ -13,7 +13,7 @@
 #include "common/driver/library.h"
 #include "protos/hardware.pb.h"
 
-namespace npud::monitor {
+namespace npud {
 
 absl::Status DriverStatus(std::string_view call, int result);
 
@@ -115,4 +115,4 @@ std::string TextOf(const dcmi::Text<size>& field) {
   return text.erase(text.find_last_not_of(' ') + 1);
 }
 
-}  // namespace npud::monitor
+}  // namespace npud

@@ -9,7 +9,7 @@
 #include "common/driver/account.h"
 #include "common/driver/library.h"
 
-namespace npud::monitor {
+namespace npud {
 namespace {
 
 constexpr const char* kDcmi = "libdcmi.so";
@@ -22,9 +22,9 @@ struct Folder {
   bool of_driver = false;
 };
 
-std::vector<Folder> FoldersToSearch(const Host& host, const Path& driver) {
+std::vector<Folder> FoldersToSearch(const DriverPaths& paths, const Path& driver) {
   std::vector<Folder> folders;
-  for (const Path& folder : host.library_path) folders.push_back({folder});
+  for (const Path& folder : paths.library_path) folders.push_back({folder});
   for (const char* folder : {"lib64", "lib64/driver", "lib64/common", "lib64/inner"}) {
     folders.push_back({driver / folder, true});
   }
@@ -87,13 +87,13 @@ absl::StatusOr<std::map<std::string, Path>> FindLibraries(const HostFiles& files
 
 }  // namespace
 
-absl::Status LinkDriver(const Host& host) {
-  const Path driver = host.files.DriverDirectory();
-  const std::vector<Folder> folders = FoldersToSearch(host, driver);
-  RETURN_IF_ERROR(CheckInstalled(host.files, folders));
-  ASSIGN_OR_RETURN(auto libraries, FindLibraries(host.files, folders));
+absl::Status LinkDriver(const DriverPaths& paths) {
+  const Path driver = paths.files.DriverDirectory();
+  const std::vector<Folder> folders = FoldersToSearch(paths, driver);
+  RETURN_IF_ERROR(CheckInstalled(paths.files, folders));
+  ASSIGN_OR_RETURN(auto libraries, FindLibraries(paths.files, folders));
 
-  const Path& links = host.library_folders.front();
+  const Path& links = paths.library_folders.front();
   RETURN_IF_ERROR(MakeDirectories(links));
   for (const std::string& name : NamesIn(links)) {
     // What is no link, the operator has mounted here, and it stays.
@@ -107,10 +107,11 @@ absl::Status LinkDriver(const Host& host) {
   for (const auto& [name, file] : libraries) RETURN_IF_ERROR(SetLink(links / name, file));
   for (const char* part : {"tools", "topo"}) {
     // One that is missing may be on its way, if the installer is at work.
-    const Path expected = host.files.Find(driver).value_or(driver) / part;
-    RETURN_IF_ERROR(SetLink(host.driver / part, host.files.Find(driver / part).value_or(expected)));
+    const Path expected = paths.files.Find(driver).value_or(driver) / part;
+    RETURN_IF_ERROR(
+        SetLink(paths.driver / part, paths.files.Find(driver / part).value_or(expected)));
   }
   return absl::OkStatus();
 }
 
-}  // namespace npud::monitor
+}  // namespace npud

@@ -1,4 +1,4 @@
-// Gathers the host's driver in Host::driver, a folder of symlinks.
+// Gathers the host's driver in DriverPaths::driver, a folder of symlinks.
 //
 // The dynamic loader cannot find the driver's libraries where they are: it follows no symlink as
 // the host does, checks no owner, never looks again in a folder that was missing once, and would
@@ -8,10 +8,10 @@
 
 #include "common/driver/driver_paths.h"
 
-namespace npud::monitor {
+namespace npud {
 
 // Call it before each attempt to load libdcmi.so. kNotFound if the host has none, and
 // kPermissionDenied if it has none that is trusted.
-absl::Status LinkDriver(const Host& host);
+absl::Status LinkDriver(const DriverPaths& paths);
 
-}  // namespace npud::monitor
+}  // namespace npud

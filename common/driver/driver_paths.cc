@@ -1,20 +1,20 @@
 #include "common/driver/driver_paths.h"
 
-namespace npud::monitor {
+namespace npud {
 
-Host HostOf(const Settings& settings) {
+DriverPaths DriverPathsOf(const Settings& settings) {
   const auto& driver = settings.driver;
   const Path links = settings.host_root / "run/npud-driver";
-  Host host{.files = HostFiles(settings),
-            .driver = links,
-            .library_folders = {links / "lib64"},
-            .dev = driver.dev.local,
-            .sys = driver.sys.local,
-            .proc = driver.proc.local,
-            .nic_mapping_file = driver.nic_mapping_file.local,
-            .call_timeout = driver.call_timeout};
-  for (const HostPath& folder : driver.library_path) host.library_path.push_back(folder.on_host);
-  return host;
+  DriverPaths paths{.files = HostFiles(settings),
+                    .driver = links,
+                    .library_folders = {links / "lib64"},
+                    .dev = driver.dev.local,
+                    .sys = driver.sys.local,
+                    .proc = driver.proc.local,
+                    .nic_mapping_file = driver.nic_mapping_file.local,
+                    .call_timeout = driver.call_timeout};
+  for (const HostPath& folder : driver.library_path) paths.library_path.push_back(folder.on_host);
+  return paths;
 }
 
 std::vector<int> NumberedEntries(const Path& folder, std::string_view stem) {
@@ -26,4 +26,4 @@ std::vector<int> NumberedEntries(const Path& folder, std::string_view stem) {
   return numbers;
 }
 
-}  // namespace npud::monitor
+}  // namespace npud

@@ -9,9 +9,9 @@
 #include "common/npu/host_files.h"
 #include "common/settings/settings.h"
 
-namespace npud::monitor {
+namespace npud {
 
-struct Host {
+struct DriverPaths {
   HostFiles files;
   // On the host, and searched first.
   std::vector<Path> library_path;
@@ -25,9 +25,9 @@ struct Host {
   Duration call_timeout;
 };
 
-Host HostOf(const Settings& settings);
+DriverPaths DriverPathsOf(const Settings& settings);
 
 // The numbers of the entries that are `stem` and a number, such as "davinci3".
 std::vector<int> NumberedEntries(const Path& folder, std::string_view stem);
 
-}  // namespace npud::monitor
+}  // namespace npud

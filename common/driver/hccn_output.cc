@@ -5,7 +5,7 @@
 
 #include "common/base/text.h"
 
-namespace npud::monitor::hccn {
+namespace npud::hccn {
 namespace {
 
 // Each costs another run of the tool.
@@ -49,4 +49,4 @@ absl::StatusOr<std::vector<Port>> PortsIn(std::string_view output) {
   return ports;
 }
 
-}  // namespace npud::monitor::hccn
+}  // namespace npud::hccn

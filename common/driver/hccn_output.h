@@ -8,7 +8,7 @@
 
 #include "common/base/status.h"
 
-namespace npud::monitor::hccn {
+namespace npud::hccn {
 
 struct Port {
   unsigned die;
@@ -26,4 +26,4 @@ absl::StatusOr<uint64_t> CounterOf(std::string_view output, std::string_view nam
 // The rows of the table whose cells are die, port, speed, type, link and medium.
 absl::StatusOr<std::vector<Port>> PortsIn(std::string_view output);
 
-}  // namespace npud::monitor::hccn
+}  // namespace npud::hccn

@@ -4,7 +4,7 @@
 #include <link.h>
 #include <sys/stat.h>
 
-namespace npud::monitor {
+namespace npud {
 namespace {
 
 std::vector<Path> LoadedLibraries() {
@@ -28,12 +28,12 @@ std::string StampOf(const Path& file) {
 
 }  // namespace
 
-Installation::Installation(const Library& library, const Host& host) {
+Installation::Installation(const Library& library, const DriverPaths& paths) {
   std::vector<Path> files = LoadedLibraries();
   std::erase_if(
       files, [&](const Path& file) { return file.parent_path() != library.file().parent_path(); });
   files.push_back(library.file());
-  files.push_back(host.dev / "davinci_manager");
+  files.push_back(paths.dev / "davinci_manager");
   for (const Path& file : files) {
     if (std::string stamp = StampOf(file); !stamp.empty()) stamps_[file] = std::move(stamp);
   }
@@ -49,4 +49,4 @@ std::string Installation::Change() const {
   return "";
 }
 
-}  // namespace npud::monitor
+}  // namespace npud

@@ -6,12 +6,12 @@
 #include "common/driver/driver_paths.h"
 #include "common/driver/library.h"
 
-namespace npud::monitor {
+namespace npud {
 
 class Installation {
  public:
   // Notes the library, those that were loaded with it, and the driver's own device node.
-  Installation(const Library& library, const Host& host);
+  Installation(const Library& library, const DriverPaths& paths);
 
   // Such as "the driver's libdcmi.so has been removed". Empty while nothing has changed.
   std::string Change() const;
@@ -20,4 +20,4 @@ class Installation {
   std::map<Path, std::string> stamps_;
 };
 
-}  // namespace npud::monitor
+}  // namespace npud

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-namespace npud::monitor {
+namespace npud {
 namespace {
 
 absl::Status CheckOwnerAndMode(const Path& path, std::optional<uid_t> also) {
@@ -56,4 +56,4 @@ absl::StatusOr<Library> Library::Load(const std::string& name, std::span<const P
 
 void* Library::Address(const char* symbol) const { return dlsym(handle_, symbol); }
 
-}  // namespace npud::monitor
+}  // namespace npud

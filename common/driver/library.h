@@ -7,7 +7,7 @@
 
 #include "common/base/files.h"
 
-namespace npud::monitor {
+namespace npud {
 
 // The resolved path, if the file and the folders above it belong to root, to this user or to
 // `also`, and nobody else may write them. A sticky folder such as /tmp may be writable: nobody else
@@ -41,7 +41,7 @@ class Library {
   Path file_;
 };
 
-}  // namespace npud::monitor
+}  // namespace npud
 
 // The function of that name in abi.h, from `library`.
 #define NPUD_DRIVER_SYMBOL(library, name) (library).Find<decltype(dcmi::name)>(#name)

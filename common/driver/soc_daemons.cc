@@ -5,7 +5,7 @@
 #include "common/base/log.h"
 #include "common/driver/account.h"
 
-namespace npud::monitor {
+namespace npud {
 namespace {
 
 struct Daemon {
@@ -28,7 +28,7 @@ absl::Status SocDaemons::KeepRunning() {
   }
   for (size_t i = 0; i < kDaemons.size(); ++i) {
     const Daemon& daemon = kDaemons.at(i);
-    std::optional<Child>& child = running_.at(i);
+    std::optional<Subprocess>& child = running_.at(i);
     if (child) {
       // One that ends well has gone into the background, as a daemon may.
       const std::optional<int> status = child->Reap();
@@ -49,10 +49,11 @@ absl::Status SocDaemons::KeepRunning() {
         return ErrnoError("cannot give " + folder.string() + " to " + daemon.user);
       }
     }
-    ASSIGN_OR_RETURN(child, Child::Start({folder_ / daemon.name, SplitList(daemon.arguments, ' '),
-                                          libraries_, account}));
+    ASSIGN_OR_RETURN(
+        child, Subprocess::Start(
+                   {folder_ / daemon.name, SplitList(daemon.arguments, ' '), libraries_, account}));
   }
   return absl::OkStatus();
 }
 
-}  // namespace npud::monitor
+}  // namespace npud

@@ -6,7 +6,7 @@
 #include "common/driver/driver_paths.h"
 #include "common/driver/subprocess.h"
 
-namespace npud::monitor {
+namespace npud {
 
 class SocDaemons {
  public:
@@ -23,7 +23,7 @@ class SocDaemons {
   Path folder_;
   Path root_;
   std::vector<Path> libraries_;
-  std::array<std::optional<Child>, 2> running_;
+  std::array<std::optional<Subprocess>, 2> running_;
 };
 
-}  // namespace npud::monitor
+}  // namespace npud

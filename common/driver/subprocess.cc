@@ -14,7 +14,7 @@
 
 #include "common/driver/library.h"
 
-namespace npud::monitor {
+namespace npud {
 namespace {
 
 constexpr size_t kMostOutput = size_t{1} << 20U;
@@ -55,7 +55,7 @@ bool Become(const Account& account) {
 
 }  // namespace
 
-absl::StatusOr<Child> Child::Start(const Program& program, int output) {
+absl::StatusOr<Subprocess> Subprocess::Start(const Program& program, int output) {
   const auto owner = program.account ? std::optional(program.account->user) : std::nullopt;
   ASSIGN_OR_RETURN(const Path file, TrustedFile(program.file, owner));
   std::vector<std::string> arguments = program.arguments;
@@ -72,17 +72,17 @@ absl::StatusOr<Child> Child::Start(const Program& program, int output) {
   const pid_t pid = _Fork();
   if (pid < 0) return ErrnoError("cannot start " + file.string());
   if (pid == 0) Exec(program, parent, output, argv.data(), envp.data());
-  return Child(pid);
+  return Subprocess(pid);
 }
 
-Child::~Child() {
+Subprocess::~Subprocess() {
   if (pid_ == 0) return;
   kill(pid_, SIGKILL);
   while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
   }
 }
 
-std::optional<int> Child::Reap() {
+std::optional<int> Subprocess::Reap() {
   int status = 0;
   if (pid_ == 0 || waitpid(pid_, &status, WNOHANG) == 0) return std::nullopt;
   pid_ = 0;
@@ -94,7 +94,7 @@ absl::StatusOr<std::string> RunProgram(const Program& program, Duration timeout)
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoError("cannot run " + name);
   const Fd reader(ends[0]);
-  ASSIGN_OR_RETURN(Child child, Child::Start(program, Fd(ends[1]).get()));
+  ASSIGN_OR_RETURN(Subprocess child, Subprocess::Start(program, Fd(ends[1]).get()));
 
   const Instant deadline = SteadyClock::now() + timeout;
   std::string output;
@@ -120,4 +120,4 @@ absl::StatusOr<std::string> RunProgram(const Program& program, Duration timeout)
   return absl::DeadlineExceededError(name + " did not end in time");
 }
 
-}  // namespace npud::monitor
+}  // namespace npud

@@ -11,7 +11,7 @@
 #include "common/base/clock.h"
 #include "common/base/files.h"
 
-namespace npud::monitor {
+namespace npud {
 
 struct Account {
   uid_t user;
@@ -28,23 +28,23 @@ struct Program {
 };
 
 // Owns a process: kills and reaps it when destroyed.
-class Child {
+class Subprocess {
  public:
   // Its standard output goes to `output`, or nowhere. Refuses a file that is not trusted.
-  static absl::StatusOr<Child> Start(const Program& program, int output = -1);
+  static absl::StatusOr<Subprocess> Start(const Program& program, int output = -1);
 
-  Child(Child&& other) noexcept : pid_(std::exchange(other.pid_, 0)) {}
-  Child& operator=(Child&& other) noexcept {
+  Subprocess(Subprocess&& other) noexcept : pid_(std::exchange(other.pid_, 0)) {}
+  Subprocess& operator=(Subprocess&& other) noexcept {
     std::swap(pid_, other.pid_);
     return *this;
   }
-  ~Child();
+  ~Subprocess();
 
   // The wait status, once it has ended. Tells it only once.
   std::optional<int> Reap();
 
  private:
-  explicit Child(pid_t pid) : pid_(pid) {}
+  explicit Subprocess(pid_t pid) : pid_(pid) {}
 
   pid_t pid_;
 };
@@ -52,4 +52,4 @@ class Child {
 // Blocks until it has ended well, and returns its output of at most 1 MiB.
 absl::StatusOr<std::string> RunProgram(const Program& program, Duration timeout);
 
-}  // namespace npud::monitor
+}  // namespace npud

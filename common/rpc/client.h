@@ -1,6 +1,7 @@
 // A gRPC client of a Unix socket, whose callbacks run on the loop.
 //
-//   call_ = client.Call(api::Sync::kRefreshPods, {}, 2s, [](absl::StatusOr<api::Cluster> result)
+//   call_ = client.Call(api::Sync::kRefreshPods, {}, 2s, [](absl::StatusOr<api::ClusterState>
+//   result)
 //   {});
 //
 // A call to a socket that nobody serves fails at once as kUnavailable. The next call connects

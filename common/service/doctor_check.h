@@ -19,6 +19,6 @@ struct Check {
 
 // Runs in the command's own process, whether or not the suite does. It changes nothing, and ends
 // within seconds.
-using Examine = std::vector<Check> (*)(const Settings&);
+using DoctorChecks = std::vector<Check> (*)(const Settings&);
 
 }  // namespace npud

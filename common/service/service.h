@@ -46,7 +46,7 @@ struct ServiceEntry {
   StartService start;
   bool (*enabled)(const Settings&);
   // May be null.
-  Examine examine = nullptr;
+  DoctorChecks doctor_checks = nullptr;
   // Between a fault and kubelet. The others hear of the fault at the same instant, and give way.
   bool urgent = false;
   bool keeps_capabilities = false;

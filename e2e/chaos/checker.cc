@@ -34,9 +34,9 @@ void Forbid(const Chips& chips, std::string_view what, std::vector<std::string>&
   if (!chips.empty()) found.push_back(fmt::format("{}: {}", what, Describe(chips)));
 }
 
-bool Remapped(const Sight& sight) {
-  return sight.kubelet && std::ranges::any_of(sight.mounted, [&](const auto& pod) {
-           const Chips ids = Of(sight.kubelet->ids, pod.first);
+bool Remapped(const Observation& observation) {
+  return observation.kubelet && std::ranges::any_of(observation.mounted, [&](const auto& pod) {
+           const Chips ids = Of(observation.kubelet->ids, pod.first);
            return !ids.empty() && ids != pod.second;
          });
 }
@@ -76,37 +76,37 @@ bool Checker::Abandoned(const std::string& pod) const {
   return pods_.contains(pod) && pods_.at(pod).fate == Pod::kForceDeleted;
 }
 
-std::vector<std::string> Checker::Breaches(const Sight& sight, Instant now) {
+std::vector<std::string> Checker::Breaches(const Observation& observation, Instant now) {
   Findings found;
-  NoteResets(sight, now, found);
-  CheckContainers(sight, found);
-  CheckKubelet(sight, found);
-  CheckDeviceInfo(sight.info, found);
-  last_ = sight;
+  NoteResets(observation, now, found);
+  CheckContainers(observation, found);
+  CheckKubelet(observation, found);
+  CheckDeviceInfo(observation.info, found);
+  last_ = observation;
   return found;
 }
 
-void Checker::NoteResets(const Sight& sight, Instant now, Findings& found) {
+void Checker::NoteResets(const Observation& observation, Instant now, Findings& found) {
   Chips reset;
   for (const auto& [chip, count] : last_.resets) {
-    if (sight.resets.at(chip) == count) continue;
+    if (observation.resets.at(chip) == count) continue;
     reset.insert(chip);
     if (sound_.contains(chip)) continue;
     WillChange(chip);
     cured_at_[chip] = now;
   }
-  for (const auto& [pod, chips] : sight.mounted) {
+  for (const auto& [pod, chips] : observation.mounted) {
     if (!Abandoned(pod))
       Forbid(chips & Of(last_.mounted, pod) & reset, "reset under " + pod, found);
   }
 }
 
-void Checker::CheckContainers(const Sight& sight, Findings& found) const {
+void Checker::CheckContainers(const Observation& observation, Findings& found) const {
   Chips taken;
   for (const auto& [name, pod] : pods_) {
-    const Chips chips = Of(sight.mounted, name);
+    const Chips chips = Of(observation.mounted, name);
     if (pod.fate == Pod::kWanted) Forbid(pod.kept - chips, name + " has lost its chips", found);
-    if (!sight.mounted.contains(name) || Abandoned(name)) continue;
+    if (!observation.mounted.contains(name) || Abandoned(name)) continue;
     Forbid(chips & taken, "given a second time, to " + name, found);
     taken = taken | chips;
     if (pod.kept.empty()) Forbid(chips & unfit_, "faulty or isolated, yet given to " + name, found);
@@ -118,10 +118,10 @@ void Checker::CheckContainers(const Sight& sight, Findings& found) const {
   }
 }
 
-void Checker::CheckKubelet(const Sight& sight, Findings& found) {
-  if (!sight.kubelet) return;
-  remapped_ |= Remapped(sight);
-  const Chips& offered = sight.kubelet->offered;
+void Checker::CheckKubelet(const Observation& observation, Findings& found) {
+  if (!observation.kubelet) return;
+  remapped_ |= Remapped(observation);
+  const Chips& offered = observation.kubelet->offered;
   if (!remapped_ || offered.size() + known_unfit_.size() > chips_.size()) {
     Forbid(offered & known_unfit_, "faulty or isolated, yet offered by kubelet", found);
   }
@@ -145,45 +145,45 @@ void Checker::CheckDeviceInfo(const DeviceInfo& info, Findings& found) const {
   if (info.update_time < last_.info.update_time) found.emplace_back("UpdateTime has fallen");
 }
 
-Chips Checker::Unfit(const Sight& sight) const {
+Chips Checker::Unfit(const Observation& observation) const {
   Chips unfit = isolated_;
-  for (const auto& [chip, codes] : sight.faults) {
+  for (const auto& [chip, codes] : observation.faults) {
     if (!codes.empty()) unfit.insert(chip);
   }
   return unfit;
 }
 
-std::string Checker::UnsettledPod(const Sight& sight) const {
+std::string Checker::UnsettledPod(const Observation& observation) const {
   for (const auto& [name, pod] : pods_) {
-    const bool listed = sight.pods.contains(name);
-    const bool runs = sight.mounted.contains(name);
+    const bool listed = observation.pods.contains(name);
+    const bool runs = observation.mounted.contains(name);
     if (pod.fate != Pod::kWanted) {
       if (listed || runs) return name + " has not gone";
-    } else if (!listed || !runs || sight.pods.at(name).phase != "Running") {
+    } else if (!listed || !runs || observation.pods.at(name).phase != "Running") {
       return name + " does not run";
-    } else if (sight.pods.at(name).real_chips != sight.mounted.at(name)) {
-      return name + " is annotated with " + Describe(sight.pods.at(name).real_chips);
+    } else if (observation.pods.at(name).real_chips != observation.mounted.at(name)) {
+      return name + " is annotated with " + Describe(observation.pods.at(name).real_chips);
     }
   }
   return "";
 }
 
-std::string Checker::Unsettled(const Sight& sight) const {
-  if (std::string pod = UnsettledPod(sight); !pod.empty()) return pod;
-  if (!sight.kubelet) return "kubelet does not answer";
-  const Chips unfit = Unfit(sight);
+std::string Checker::Unsettled(const Observation& observation) const {
+  if (std::string pod = UnsettledPod(observation); !pod.empty()) return pod;
+  if (!observation.kubelet) return "kubelet does not answer";
+  const Chips unfit = Unfit(observation);
   const Chips fit = chips_ - unfit;
   Chips free = fit;
-  for (const auto& [pod, chips] : sight.mounted) free = free - chips;
-  const Chips& offered = sight.kubelet->offered;
-  const bool same_in_number = Remapped(sight) && offered.size() == fit.size();
+  for (const auto& [pod, chips] : observation.mounted) free = free - chips;
+  const Chips& offered = observation.kubelet->offered;
+  const bool same_in_number = Remapped(observation) && offered.size() == fit.size();
 
   for (const auto& [list, seen, truth] :
        std::initializer_list<std::tuple<const char*, Chips, Chips>>{
-           {"isolated", sight.info.isolated, isolated_},
-           {"unhealthy", sight.info.unhealthy, unfit},
-           {"recovering", sight.info.recovering, {}},
-           {"free", sight.info.free, free},
+           {"isolated", observation.info.isolated, isolated_},
+           {"unhealthy", observation.info.unhealthy, unfit},
+           {"recovering", observation.info.recovering, {}},
+           {"free", observation.info.free, free},
            {"kubelet's", offered, same_in_number ? offered : fit}}) {
     if (seen != truth) {
       return fmt::format("the {} chips are {}, not {}", list, Describe(seen), Describe(truth));
@@ -192,19 +192,19 @@ std::string Checker::Unsettled(const Sight& sight) const {
   return "";
 }
 
-void Checker::Settle(const Sight& sight, Instant now) {
+void Checker::Settle(const Observation& observation, Instant now) {
   recently_asked_ = 0;
   for (auto& [name, pod] : pods_) {
     if (pod.fate != Pod::kWanted) recently_asked_ += pod.size;
-    pod.kept = Of(sight.mounted, name);
+    pod.kept = Of(observation.mounted, name);
   }
   std::erase_if(pods_, [](const auto& pod) { return pod.second.fate != Pod::kWanted; });
   std::erase_if(cured_at_, [&](const auto& cure) { return now - cure.second > kAfterglow; });
-  unfit_ = known_unfit_ = Unfit(sight);
+  unfit_ = known_unfit_ = Unfit(observation);
   sound_ = chips_ - unfit_;
   for (const auto& [chip, time] : cured_at_) sound_.erase(chip);
   still_isolated_ = isolated_;
-  remapped_ = Remapped(sight);
+  remapped_ = Remapped(observation);
   changed_.clear();
 }
 

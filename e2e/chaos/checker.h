@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/base/clock.h"
-#include "e2e/chaos/sight.h"
+#include "e2e/chaos/observation.h"
 
 namespace npud::chaos {
 
@@ -33,12 +33,12 @@ class Checker {
   // chip in use whose state is unknown counts as healthy.
   void WillForgetFaults();
 
-  // The promises that are broken. Takes every sight, in order.
-  std::vector<std::string> Breaches(const Sight& sight, Instant now);
+  // The promises that are broken. Takes every observation, in order.
+  std::vector<std::string> Breaches(const Observation& observation, Instant now);
   // What has yet to catch up with the truth; empty if nothing.
-  std::string Unsettled(const Sight& sight) const;
-  // For a sight in which nothing is unsettled.
-  void Settle(const Sight& sight, Instant now);
+  std::string Unsettled(const Observation& observation) const;
+  // For a observation in which nothing is unsettled.
+  void Settle(const Observation& observation, Instant now);
 
   const Chips& chips() const { return chips_; }
   const std::map<std::string, Pod>& pods() const { return pods_; }
@@ -51,12 +51,12 @@ class Checker {
  private:
   using Findings = std::vector<std::string>;
 
-  void NoteResets(const Sight& sight, Instant now, Findings& found);
-  void CheckContainers(const Sight& sight, Findings& found) const;
-  void CheckKubelet(const Sight& sight, Findings& found);
+  void NoteResets(const Observation& observation, Instant now, Findings& found);
+  void CheckContainers(const Observation& observation, Findings& found) const;
+  void CheckKubelet(const Observation& observation, Findings& found);
   void CheckDeviceInfo(const DeviceInfo& info, Findings& found) const;
-  std::string UnsettledPod(const Sight& sight) const;
-  Chips Unfit(const Sight& sight) const;
+  std::string UnsettledPod(const Observation& observation) const;
+  Chips Unfit(const Observation& observation) const;
   bool Abandoned(const std::string& pod) const;
 
   Chips chips_;
@@ -75,7 +75,7 @@ class Checker {
   // Some pod has other chips than kubelet's IDs name, so that only their number tells.
   bool remapped_ = false;
   std::map<int, Instant> cured_at_;
-  Sight last_;
+  Observation last_;
 };
 
 // Such as "{1,5}".

@@ -21,25 +21,26 @@ class CheckerTest : public testing::Test {
     checker.WillChange(1);
     checker.WillIsolate(2, true);
     ASSERT_THAT(Breaches(), IsEmpty());
-    ASSERT_EQ(checker.Unsettled(sight), "");
-    checker.Settle(sight, {});
+    ASSERT_EQ(checker.Unsettled(observation), "");
+    checker.Settle(observation, {});
     ASSERT_THAT(Breaches(), IsEmpty());
   }
 
-  std::vector<std::string> Breaches() { return checker.Breaches(sight, {}); }
+  std::vector<std::string> Breaches() { return checker.Breaches(observation, {}); }
 
   void Start(const Chips& scheduled, const Chips& mounted) {
     checker.WillCreate("new", 1, scheduled);
-    sight.mounted["new"] = mounted;
+    observation.mounted["new"] = mounted;
   }
 
   Checker checker{{0, 1, 2, 3, 4}};
-  Sight sight{.mounted = {{"old", {0}}},
-              .pods = {{"old", {.phase = "Running", .real_chips = {0}}}},
-              .info = {.free = {3, 4}, .unhealthy = {1, 2}, .isolated = {2}, .update_time = 9},
-              .kubelet = KubeletLists{.offered = {0, 3, 4}, .ids = {{"old", {0}}}},
-              .faults = {{1, {0x80E3A201}}},
-              .resets = {{0, 0}, {1, 0}, {2, 0}, {3, 0}, {4, 0}}};
+  Observation observation{
+      .mounted = {{"old", {0}}},
+      .pods = {{"old", {.phase = "Running", .real_chips = {0}}}},
+      .info = {.free = {3, 4}, .unhealthy = {1, 2}, .isolated = {2}, .update_time = 9},
+      .kubelet = KubeletLists{.offered = {0, 3, 4}, .ids = {{"old", {0}}}},
+      .faults = {{1, {0x80E3A201}}},
+      .resets = {{0, 0}, {1, 0}, {2, 0}, {3, 0}, {4, 0}}};
 };
 
 TEST_F(CheckerTest, AChipGivenTwiceUnlessItsPodWasForceDeleted) {
@@ -63,8 +64,8 @@ TEST_F(CheckerTest, OtherChipsThanWereAskedFor) {
 TEST_F(CheckerTest, AnUnfitChipGrantedOrOfferedUntilItIsAboutToRecover) {
   for (const int chip : {1, 2}) {
     Start({chip}, {chip});
-    sight.kubelet->offered.insert(chip);
-    sight.info.free.insert(chip);
+    observation.kubelet->offered.insert(chip);
+    observation.info.free.insert(chip);
     EXPECT_THAT(Breaches(), ElementsAre(HasSubstr("yet given to new"), HasSubstr("yet offered"),
                                         HasSubstr("yet published as free")));
     checker.WillChange(chip);
@@ -75,72 +76,74 @@ TEST_F(CheckerTest, AnUnfitChipGrantedOrOfferedUntilItIsAboutToRecover) {
 }
 
 TEST_F(CheckerTest, WhereKubeletsIdsAreNotTheChipsTheirNumberTells) {
-  sight.kubelet = {.offered = {1, 3, 4}, .ids = {{"old", {1}}}};
+  observation.kubelet = {.offered = {1, 3, 4}, .ids = {{"old", {1}}}};
   EXPECT_THAT(Breaches(), IsEmpty());
-  EXPECT_EQ(checker.Unsettled(sight), "");
-  sight.kubelet->offered.insert(0);
+  EXPECT_EQ(checker.Unsettled(observation), "");
+  observation.kubelet->offered.insert(0);
   EXPECT_THAT(Breaches(), ElementsAre(HasSubstr("yet offered")));
 }
 
 TEST_F(CheckerTest, AFalseFault) {
-  sight.info.unhealthy.insert(0);
+  observation.info.unhealthy.insert(0);
   EXPECT_THAT(Breaches(), ElementsAre("sound, yet published as faulty: {0}"));
   checker.WillChange(0);
   EXPECT_THAT(Breaches(), IsEmpty());
 }
 
 TEST_F(CheckerTest, AFalseRelease) {
-  sight.info.free.insert(0);
+  observation.info.free.insert(0);
   EXPECT_THAT(Breaches(), ElementsAre("in use, yet published as released: {0}"));
 }
 
 TEST_F(CheckerTest, AnEmptyNodeButNotAWithheldOne) {
-  sight.info.free.clear();
+  observation.info.free.clear();
   EXPECT_THAT(Breaches(), ElementsAre(HasSubstr("missing from the ConfigMap")));
-  sight.info.recovering = {3, 4};
+  observation.info.recovering = {3, 4};
   EXPECT_THAT(Breaches(), IsEmpty());
-  EXPECT_EQ(checker.Unsettled(sight), "the recovering chips are {3,4}, not {}");
+  EXPECT_EQ(checker.Unsettled(observation), "the recovering chips are {3,4}, not {}");
 }
 
 TEST_F(CheckerTest, LostIsolationEvenIfTheStateWasDamaged) {
   checker.WillForgetFaults();
-  sight.info.isolated.clear();
-  sight.kubelet->offered.insert(2);
+  observation.info.isolated.clear();
+  observation.kubelet->offered.insert(2);
   EXPECT_THAT(Breaches(),
               ElementsAre(HasSubstr("yet offered"), "no longer published as isolated: {2}"));
 }
 
 TEST_F(CheckerTest, AFallingUpdateTime) {
-  --sight.info.update_time;
+  --observation.info.update_time;
   EXPECT_THAT(Breaches(), ElementsAre("UpdateTime has fallen"));
 }
 
 TEST_F(CheckerTest, AResetUnderAWorkloadButNotBesideOne) {
-  ++sight.resets[1];
+  ++observation.resets[1];
   EXPECT_THAT(Breaches(), IsEmpty());
-  ++sight.resets[0];
+  ++observation.resets[0];
   EXPECT_THAT(Breaches(), ElementsAre("reset under old: {0}"));
 }
 
 TEST_F(CheckerTest, APodThatLosesItsChips) {
-  sight.mounted.clear();
+  observation.mounted.clear();
   EXPECT_THAT(Breaches(), Contains("old has lost its chips: {0}"));
 }
 
 TEST_F(CheckerTest, NothingIsSettledThatLagsBehindTheTruth) {
-  const Sight settled = sight;
+  const Observation settled = observation;
   const auto after = [&](auto change) {
-    sight = settled;
+    observation = settled;
     change();
-    return checker.Unsettled(sight);
+    return checker.Unsettled(observation);
   };
-  EXPECT_EQ(after([&] { sight.faults[3] = {1}; }), "the unhealthy chips are {1,2}, not {1,2,3}");
-  EXPECT_EQ(after([&] { sight.info.isolated.insert(3); }), "the isolated chips are {2,3}, not {2}");
-  EXPECT_EQ(after([&] { sight.info.free.erase(3); }), "the free chips are {4}, not {3,4}");
-  EXPECT_THAT(after([&] { sight.kubelet->offered.erase(3); }), HasSubstr("kubelet's chips"));
-  EXPECT_EQ(after([&] { sight.kubelet.reset(); }), "kubelet does not answer");
-  EXPECT_EQ(after([&] { sight.pods["old"].real_chips.clear(); }), "old is annotated with {}");
-  EXPECT_EQ(after([&] { sight.pods["old"].phase = "Failed"; }), "old does not run");
+  EXPECT_EQ(after([&] { observation.faults[3] = {1}; }),
+            "the unhealthy chips are {1,2}, not {1,2,3}");
+  EXPECT_EQ(after([&] { observation.info.isolated.insert(3); }),
+            "the isolated chips are {2,3}, not {2}");
+  EXPECT_EQ(after([&] { observation.info.free.erase(3); }), "the free chips are {4}, not {3,4}");
+  EXPECT_THAT(after([&] { observation.kubelet->offered.erase(3); }), HasSubstr("kubelet's chips"));
+  EXPECT_EQ(after([&] { observation.kubelet.reset(); }), "kubelet does not answer");
+  EXPECT_EQ(after([&] { observation.pods["old"].real_chips.clear(); }), "old is annotated with {}");
+  EXPECT_EQ(after([&] { observation.pods["old"].phase = "Failed"; }), "old does not run");
   EXPECT_EQ(after([&] { checker.WillDelete("old", /*force=*/true); }), "old has not gone");
 }
 

@@ -55,7 +55,7 @@ Chips Churn::Where(const std::function<bool(int)>& holds) const {
 
 // As a scheduler sees them: the ConfigMap may be out of date.
 Chips Churn::Free() const {
-  Chips free = observer_.sight().info.free;
+  Chips free = observer_.observation().info.free;
   for (const auto& [name, pod] : checker_.pods()) {
     for (const int chip : pod.kept.empty() ? pod.scheduled : pod.kept) free.erase(chip);
   }
@@ -64,7 +64,7 @@ Chips Churn::Free() const {
 
 Chips Churn::Spoilable() const {
   const Chips unfit = Where([this](int chip) {
-    return checker_.isolated().contains(chip) || !observer_.sight().faults.at(chip).empty();
+    return checker_.isolated().contains(chip) || !observer_.observation().faults.at(chip).empty();
   });
   return unfit.size() < kMostUnfit ? checker_.sound() : Chips();
 }
@@ -139,9 +139,9 @@ bool Churn::ReplacePod() {
 e2e::Words Churn::RemoveRejected() {
   e2e::Words reasons;
   for (const auto& [name, pod] : checker_.pods()) {
-    const auto object = observer_.sight().pods.find(name);
+    const auto object = observer_.observation().pods.find(name);
     if (pod.fate != Checker::Pod::kWanted || !pod.kept.empty() ||
-        object == observer_.sight().pods.end() || object->second.phase != "Failed") {
+        object == observer_.observation().pods.end() || object->second.phase != "Failed") {
       continue;
     }
     reasons.push_back(name + ": " + object->second.message);
@@ -154,7 +154,7 @@ bool Churn::Raise(const Chips& candidates, uint32_t code) {
   // A reset would cure a repeat fault that the monitor may not have counted yet.
   const Chips uncounted = Where([this](int chip) {
     return checker_.changed().contains(chip) &&
-           observer_.sight().faults.at(chip).contains(kTwiceIsolates);
+           observer_.observation().faults.at(chip).contains(kTwiceIsolates);
   });
   if (candidates.empty() || !uncounted.empty()) return false;
   const int chip = dice_.Pick(candidates);
@@ -193,19 +193,19 @@ bool Churn::RaiseRepeatFault() {
 
 // A fault that is active is counted anew, unless a reset cures it first.
 void Churn::OnCountsLost() {
-  for (const auto& [chip, codes] : observer_.sight().faults) {
+  for (const auto& [chip, codes] : observer_.observation().faults) {
     repeats_[chip] = codes.contains(kTwiceIsolates) ? kUnknownCount : 0;
   }
 }
 
 bool Churn::ClearFault() {
   const Chips faulty = Where([this](int chip) {
-    return !observer_.sight().faults.at(chip).empty() && !checker_.changed().contains(chip);
+    return !observer_.observation().faults.at(chip).empty() && !checker_.changed().contains(chip);
   });
   if (faulty.empty()) return false;
   const int chip = dice_.Pick(faulty);
   checker_.WillChange(chip);
-  driver_.Clear(chip, *observer_.sight().faults.at(chip).begin(),
+  driver_.Clear(chip, *observer_.observation().faults.at(chip).begin(),
                 dice_.OneIn(4) ? sim::Event::kLost : sim::Event::kSent);
   return true;
 }
@@ -234,7 +234,7 @@ bool Churn::Isolate() {
 bool Churn::Release() {
   const Chips candidates = Where([this](int chip) {
     return checker_.isolated().contains(chip) && !checker_.changed().contains(chip) &&
-           observer_.sight().faults.at(chip).empty();
+           observer_.observation().faults.at(chip).empty();
   });
   if (candidates.empty()) return false;
   const int chip = dice_.Pick(candidates);

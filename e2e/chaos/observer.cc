@@ -82,10 +82,10 @@ Chips ChipsNamed(std::string_view names) {
 }
 
 Observer::Observer(const e2e::Cluster& cluster, const sim::Simulator& driver,
-                   std::function<void(const Sight&)> on_sight)
+                   std::function<void(const Observation&)> on_observation)
     : cluster_(cluster),
       driver_(driver),
-      on_sight_(std::move(on_sight)),
+      on_observation_(std::move(on_observation)),
       network_(cluster),
       npud_(kube::HttpClient::Create(TestLoop(), NpudEndpoint(cluster)).value()),
       api_(
@@ -102,7 +102,7 @@ Observer::Observer(const e2e::Cluster& cluster, const sim::Simulator& driver,
 
 void Observer::AskKubelet() {
   const auto finish = [this](std::optional<KubeletLists> lists) {
-    sight_.kubelet = std::move(lists);
+    observation_.kubelet = std::move(lists);
     asking_ = TestLoop().After(kLookPeriod, [this] { AskKubelet(); });
   };
   asking_ = kubelet_.Call(kGetAllocatable, {}, kKubeletTimeout,
@@ -119,24 +119,24 @@ void Observer::AskKubelet() {
 
 void Observer::Look() {
   if (!device_info_->Get()) return;
-  sight_.info = DeviceInfoIn(*device_info_->Get());
-  sight_.pods.clear();
+  observation_.info = DeviceInfoIn(*device_info_->Get());
+  observation_.pods.clear();
   for (const Json* pod : pods_->All()) {
-    sight_.pods[kube::NameOf(*pod)] = {
+    observation_.pods[kube::NameOf(*pod)] = {
         TextAt(*pod, "status", "phase"), TextAt(*pod, "status", "message"),
         ChipsNamed(TextAt(*pod, "metadata", "annotations", "huawei.com/AscendReal")),
         std::ranges::any_of(ItemsAt(*pod, "status", "containerStatuses"),
                             [](const Json& status) { return IntAt(status, "restartCount") > 0; })};
   }
-  sight_.mounted = Mounted(cluster_);
+  observation_.mounted = Mounted(cluster_);
   // Last, or a chip that a reset has just cured could be seen both in use and faulty.
   for (const int id : driver_.chips()) {
     const sim::Chip chip = driver_.Inspect(id);
-    sight_.resets[id] = chip.resets;
-    sight_.faults[id].clear();
-    for (const sim::Fault& fault : chip.faults) sight_.faults[id].insert(fault.code);
+    observation_.resets[id] = chip.resets;
+    observation_.faults[id].clear();
+    for (const sim::Fault& fault : chip.faults) observation_.faults[id].insert(fault.code);
   }
-  on_sight_(sight_);
+  on_observation_(observation_);
 }
 
 void Observer::Reconnect() {

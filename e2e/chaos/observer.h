@@ -3,7 +3,7 @@
 
 #include "common/kube/cluster.h"
 #include "common/rpc/client.h"
-#include "e2e/chaos/sight.h"
+#include "e2e/chaos/observation.h"
 #include "e2e/sync/node_network.h"
 
 namespace npud::chaos {
@@ -13,13 +13,13 @@ inline constexpr const char* kPodVariable = "CHAOS_POD";
 
 class Observer {
  public:
-  // While TestLoop() runs, `on_sight` is called ten times a second, and for each version of the
-  // ConfigMap.
+  // While TestLoop() runs, `on_observation` is called ten times a second, and for each version of
+  // the ConfigMap.
   Observer(const e2e::Cluster& cluster, const sim::Simulator& driver,
-           std::function<void(const Sight&)> on_sight);
+           std::function<void(const Observation&)> on_observation);
 
-  const Sight& sight() const { return sight_; }
-  // Takes a new sight, without waiting for anybody's answer.
+  const Observation& observation() const { return observation_; }
+  // Takes a new observation, without waiting for anybody's answer.
   void Look();
   // Cuts short the watches' back-off after an outage.
   void Reconnect();
@@ -31,14 +31,14 @@ class Observer {
 
   const e2e::Cluster& cluster_;
   const sim::Simulator& driver_;
-  std::function<void(const Sight&)> on_sight_;
+  std::function<void(const Observation&)> on_observation_;
   e2e::NodeNetwork network_;
   kube::HttpClient npud_;
   std::unique_ptr<kube::Cluster> api_;
   std::shared_ptr<kube::Cache> pods_;
   std::shared_ptr<kube::Cache> device_info_;
   rpc::Client kubelet_;
-  Sight sight_;
+  Observation observation_;
   Handle asking_;
   Handle looking_;
 };

@@ -62,7 +62,7 @@ class Stage {
       : driver(Install(cluster, settings, plan.volcano)),
         dice(plan.seed),
         checker(ChipsOf(driver)),
-        observer(cluster, driver, [this](const Sight& sight) { Judge(sight); }),
+        observer(cluster, driver, [this](const Observation& observation) { Judge(observation); }),
         churn(cluster, driver, observer, checker, dice, plan.volcano),
         verbose_(plan.verbose) {}
 
@@ -88,9 +88,9 @@ class Stage {
         [&] {
           if (sights_ == 0) return false;
           for (const std::string& reason : churn.RemoveRejected()) Note("(pod refused)", reason);
-          last = std::exchange(unsettled, checker.Unsettled(observer.sight()));
+          last = std::exchange(unsettled, checker.Unsettled(observer.observation()));
           if (unsettled.empty()) unsettled = observer.Complaint();
-          if (unsettled.empty()) unsettled = checker.Unsettled(observer.sight());
+          if (unsettled.empty()) unsettled = checker.Unsettled(observer.observation());
           return unsettled.empty() || !breaches_.empty();
         },
         kTimeToSettle);
@@ -99,7 +99,7 @@ class Stage {
     for (const auto& [name, pod] : checker.pods()) {
       if (pod.fate == Checker::Pod::kWanted && pod.kept.empty()) Note("(pod served)", name);
     }
-    checker.Settle(observer.sight(), SteadyClock::now());
+    checker.Settle(observer.observation(), SteadyClock::now());
     Note("(node settled)", last.empty() ? "" : "until now " + last);
   }
 
@@ -113,8 +113,9 @@ class Stage {
     if (checker.pods().size() != checker.chips().size()) {
       throw std::runtime_error("a pod is refused on a sound and empty node");
     }
-    for (const auto& [chip, resets] : observer.sight().resets) tally_["(chip reset)"] += resets;
-    tally_["(sight checked)"] = sights_;
+    for (const auto& [chip, resets] : observer.observation().resets)
+      tally_["(chip reset)"] += resets;
+    tally_["(observation checked)"] = sights_;
     for (const auto& [what, count] : tally_) fmt::print("{:>7}  {}\n", count, what);
   }
 
@@ -126,9 +127,9 @@ class Stage {
   Churn churn;
 
  private:
-  void Judge(const Sight& sight) {
+  void Judge(const Observation& observation) {
     ++sights_;
-    for (const std::string& breach : checker.Breaches(sight, SteadyClock::now())) {
+    for (const std::string& breach : checker.Breaches(observation, SteadyClock::now())) {
       if (breaches_.insert(breach).second) Note("BREACH", breach);
     }
   }

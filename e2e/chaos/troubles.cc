@@ -97,7 +97,7 @@ Troubles::Ending Troubles::Crash(const std::string& component) {
   const auto restarted = [&](const auto& pod) {
     return pod.second.restarted && checker_.pods().contains(pod.first);
   };
-  if (component == "kubelet" && std::ranges::any_of(observer_.sight().pods, restarted))
+  if (component == "kubelet" && std::ranges::any_of(observer_.observation().pods, restarted))
     return std::nullopt;
   cluster_.Control("stop", component, "KILL");
   return [this, component] {

@@ -143,7 +143,7 @@ class Episode {
 
   // What the sync service and the jobs do.
   void SyncCluster() {
-    api::Cluster& cluster = truth_.cluster;
+    api::ClusterState& cluster = truth_.cluster;
     cluster.clear_pods();
     for (const TruePod& pod : truth_.pods) *cluster.add_pods() = pod.spec;
     if (!monitor_.published()) return;

@@ -16,7 +16,7 @@ class MonitorSide {
   // Nothing while it is dead or waits.
   const std::optional<api::Hardware>& published() const { return published_; }
   bool Resetting(int chip) const {
-    return (alive() && model_->world().ResetOf(chip) != nullptr) || !disk_.resets().empty();
+    return (alive() && model_->state().ResetOf(chip) != nullptr) || !disk_.resets().empty();
   }
 
   void Start() {
@@ -29,7 +29,7 @@ class MonitorSide {
         disk_, now());
     for (TrueChip& chip : truth_.chips) chip.old_codes = chip.codes;
     truth_.events.clear();
-    if (truth_.bug == Bug::kStartsWithoutTheConfigMap) model_->AdoptIsolation(now(), {});
+    if (truth_.bug == Bug::kStartsWithoutTheConfigMap) model_->OnRecordedIsolation(now(), {});
     std::vector<api::Chip> chips;
     chips.reserve(kChips);
     for (int id = 0; id < kChips; ++id) chips.push_back(Describe(id));
@@ -70,7 +70,7 @@ class MonitorSide {
     if (!alive()) return;
     cluster_ = truth_.cluster;
     model_->OnPolicyTexts(now(), {}, &cluster_->fault_config());
-    model_->AdoptIsolation(now(), cluster_->recorded_isolation());
+    model_->OnRecordedIsolation(now(), cluster_->recorded_isolation());
     Decide();
   }
 
@@ -85,7 +85,7 @@ class MonitorSide {
     if (!alive()) return;
     Poll& poll = polls_.at(id);
     poll.again = poll.ticket != 0;
-    if (!poll.again) poll = {model_->DrawTicket(), model_->WantsCloseLook(id)};
+    if (!poll.again) poll = {model_->DrawTicket(), model_->WantsProbe(id)};
   }
 
   // A poll reads the chip in one step, and its answer arrives in a later one.
@@ -117,9 +117,9 @@ class MonitorSide {
     if (!unsaved_) return;
     disk_ = *std::exchange(unsaved_, std::nullopt);
     for (const int id : std::exchange(isolating_, {})) truth_.chips.at(id).isolated = true;
-    for (monitor::state::Chip& chip : *disk_.mutable_chips()) {
+    for (monitor::stored::Chip& chip : *disk_.mutable_chips()) {
       if (truth_.bug == Bug::kForgetsIsolation) chip.clear_isolation();
-      for (monitor::state::Track& track : *chip.mutable_tracks()) {
+      for (monitor::stored::Track& track : *chip.mutable_tracks()) {
         if (truth_.bug != Bug::kForgetsActiveFaults) break;
         track.clear_active();
         track.clear_reported();
@@ -152,7 +152,7 @@ class MonitorSide {
     if (model_->WaitingFor().empty()) Publish();
     for (const monitor::ResetCall& call : orders.calls) Reset(call);
     for (const int id : orders.polls) BeginPoll(id);
-    unsaved_ = model_->state();
+    unsaved_ = model_->stored();
     timeline_->Stamp(truth_.clocks, *unsaved_->mutable_anchor());
     unsaved_ticket_ = model_->ticket();
   }
@@ -160,7 +160,7 @@ class MonitorSide {
  private:
   struct Poll {
     monitor::Ticket ticket = 0;
-    bool close_look = false;
+    bool probe = false;
     bool again = false;
     std::optional<monitor::Reading> reading;
   };
@@ -187,10 +187,10 @@ class MonitorSide {
                              .health = chip.codes.empty() ? 0U : 2U,
                              .codes = {chip.codes.begin(), chip.codes.end()}};
     if (fails && truth_.bug != Bug::kTakesFailureForDrop) reading.failure = "the driver fails";
-    if (!poll.close_look) return reading;
-    reading.close_look = {.booted = !truth_.Booting(id) && !fails};
+    if (!poll.probe) return reading;
+    reading.probe = {.booted = !truth_.Booting(id) && !fails};
     const bool seen = truth_.HasProcess(id) && truth_.bug != Bug::kIgnoresProcesses;
-    if (!fails) reading.close_look->processes = seen ? 1 : 0;
+    if (!fails) reading.probe->processes = seen ? 1 : 0;
     return reading;
   }
 
@@ -213,7 +213,7 @@ class MonitorSide {
         Require(real.plausible.contains(*monitor::ParseCode(fault.code())), 3,
                 "a fault is published that the chip never had", id);
       }
-      for (const monitor::state::Track& track : model_->state().chips(id).tracks()) {
+      for (const monitor::stored::Track& track : model_->stored().chips(id).tracks()) {
         const int counted = track.counted_at_size() + (track.has_by_frequency() ? 2 : 0);
         Require(track.code() != kTwiceIsolates || counted <= real.countable, 5,
                 "a fault is counted twice", id);
@@ -222,12 +222,12 @@ class MonitorSide {
   }
 
   void Reset(const monitor::ResetCall& call) {
-    const std::string name = monitor::state::Reset::Means_Name(call.means);
+    const std::string name = monitor::stored::Reset::Means_Name(call.means);
     Require(called_.insert(call.token + name).second, 5, "one reset is made twice", call.chip);
     ++(*truth_.tally)["resets " + name];
     const bool fails = truth_.OneIn(3);
     calls_.emplace_back(call.token, fails ? absl::InternalError("failed") : absl::OkStatus());
-    if (call.means == monitor::state::Reset::RESCAN) return;
+    if (call.means == monitor::stored::Reset::RESCAN) return;
     const bool slow = truth_.OneIn(8);
     const bool cures = !truth_.OneIn(4);
     for (int id = 0; id < kChips; ++id) {
@@ -250,15 +250,15 @@ class MonitorSide {
   std::optional<monitor::Model> model_;
   std::optional<api::Hardware> published_;
   std::optional<api::Holdings> holdings_;
-  std::optional<api::Cluster> cluster_;
+  std::optional<api::ClusterState> cluster_;
   std::array<Poll, kChips> polls_;
   std::deque<std::pair<std::string, absl::Status>> calls_;
   std::set<std::string> called_;
   std::set<int> isolating_;
   bool started_blank_ = true;
-  std::optional<monitor::state::Node> unsaved_;
+  std::optional<monitor::stored::Node> unsaved_;
   monitor::Ticket unsaved_ticket_ = 0;
-  monitor::state::Node disk_;
+  monitor::stored::Node disk_;
 };
 
 }  // namespace npud::simulation

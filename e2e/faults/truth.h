@@ -100,7 +100,7 @@ struct Truth {
   std::deque<monitor::DriverEvent> events;
   std::vector<TruePod> pods;
   // As the sync service last saw the cluster.
-  api::Cluster cluster;
+  api::ClusterState cluster;
   // How often each thing worth testing has happened.
   std::map<std::string, int>* tally = nullptr;
 };

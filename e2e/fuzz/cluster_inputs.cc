@@ -127,9 +127,9 @@ Meaning DeviceInfo(const Json& config_map) {
             "both readers of the list agree");
   }
   static const monitor::Policy policy = monitor::BuiltInPolicy();
-  monitor::World world{.policy = policy};
-  Adopt(world, recorded);
-  for (const monitor::state::Chip& chip : world.node.chips()) {
+  monitor::MonitorState state{.policy = policy};
+  ImportIsolation(state, recorded);
+  for (const monitor::stored::Chip& chip : state.node.chips()) {
     const bool isolated =
         chip.has_isolation() || std::ranges::any_of(chip.tracks(), [](const auto& track) {
           return track.by_frequency().level() == api::LEVEL_MANUALLY_SEPARATE;
@@ -140,7 +140,7 @@ Meaning DeviceInfo(const Json& config_map) {
   const Json& data = At(config_map, "data");
   Require(sync::Differences(data, data).empty() != TextAt(data, sync::kDeviceInfoKey).empty(),
           "a ConfigMap does not differ from itself");
-  return Travelled(recorded) + Travelled(world.node);
+  return Travelled(recorded) + Travelled(state.node);
 }
 
 Meaning JobConfig(const Json& config_map) {
@@ -154,7 +154,7 @@ Meaning JobConfig(const Json& config_map) {
           "an isolated job is left alone");
   Require(sync::NextResetConfig(step.update, recovery, "n", 0).update.is_null(),
           "one write is enough");
-  api::Cluster snapshot;
+  api::ClusterState snapshot;
   sync::AddSlowNodeEnvironment(config_map, snapshot);
   return ToJson(step.update) + Travelled(snapshot);
 }

@@ -14,7 +14,7 @@ namespace npud::fuzz {
 namespace {
 
 Meaning HccnOutput(const std::string& output) {
-  namespace hccn = monitor::hccn;
+  namespace hccn = hccn;
   const absl::StatusOr<std::vector<hccn::Port>> ports = hccn::PortsIn(output);
   std::string with_crlf;
   for (const char c : output) with_crlf += c == '\n' ? "\r\n" : std::string(1, c);
@@ -52,7 +52,7 @@ Meaning SavedState(const std::string& bytes) {
   static Loop loop;
   const Path file = folder / "monitor.state";
   std::ofstream(file) << bytes;
-  monitor::state::Node state;
+  monitor::stored::Node state;
   const absl::Status status = StateFile(loop, file, 1).Load(state);
   const Path kept = status.ok() ? file : folder / "monitor.state.damaged";
   Require(ReadFile(kept).value() == bytes && Exists(file) == status.ok(), "nothing is lost");

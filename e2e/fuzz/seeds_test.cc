@@ -115,9 +115,9 @@ TEST(EditedFiles, OfAnotherShapeOrPastALimitAreRefusedByName) {
 TEST(HccnOutput, KeepsBlankCellsInPlaceAndHasALimitOfPorts) {
   std::string table = "+-\n+-\n";
   for (int port = 0; port < 64; ++port) table += "| 1 | 2 |   | eth | Down | Copper |\r\n";
-  EXPECT_THAT(monitor::hccn::PortsIn(table),
+  EXPECT_THAT(hccn::PortsIn(table),
               IsOkAndHolds(testing::Each(testing::FieldsAre(1, 2, true, true))));
-  EXPECT_THAT(monitor::hccn::PortsIn(table + "|1|2|3|4|5|"), FailsWith("limit of 64"));
+  EXPECT_THAT(hccn::PortsIn(table + "|1|2|3|4|5|"), FailsWith("limit of 64"));
 }
 
 }  // namespace

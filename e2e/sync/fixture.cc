@@ -26,7 +26,7 @@ void Sync::Prepare(const std::string& hardware) {
   suite = std::make_unique<Suite>(hardware, &cluster());
   suite->root.Write("account/ca.crt", ReadFile(cluster().dir() / "pki/ca.crt").value());
   SetToken(NewToken());
-  subscription_ = std::make_unique<rpc::Subscription<api::Cluster>>(
+  subscription_ = std::make_unique<rpc::Subscription<api::ClusterState>>(
       TestLoop(), suite->root / "run/npud/sync.sock", api::Sync::kWatch, [] {});
 }
 
@@ -110,7 +110,7 @@ Words Sync::Requests() const {
   return requests;
 }
 
-absl::StatusOr<api::Cluster> Sync::RefreshPods() {
+absl::StatusOr<api::ClusterState> Sync::RefreshPods() {
   return subscription_->client().CallAndWait(api::Sync::kRefreshPods, {}, kPatience);
 }
 

@@ -46,14 +46,14 @@ class Sync : public ClusterTest {
   Words Requests() const;
 
   // What sync tells the other services.
-  const api::Cluster& Snapshot() const { return subscription_->latest(); }
-  absl::StatusOr<api::Cluster> RefreshPods();
+  const api::ClusterState& Snapshot() const { return subscription_->latest(); }
+  absl::StatusOr<api::ClusterState> RefreshPods();
   std::string PodSource() const;
 
   std::unique_ptr<Suite> suite;
 
  private:
-  std::unique_ptr<rpc::Subscription<api::Cluster>> subscription_;
+  std::unique_ptr<rpc::Subscription<api::ClusterState>> subscription_;
   size_t audit_start_ = 0;
 };
 

@@ -90,7 +90,7 @@ TEST_F(Inputs, PodsApiIsPreferredAndGivesWhatTheApiServerDoes) {
   EXPECT_TRUE(SameMessage(RefreshPods().value().pods().at(0), from_kubelet));
   Delete("train");
   const std::string uid = TextAt(Create({.name = "train", .chips = 1}), "metadata", "uid");
-  const api::Cluster fresh = RefreshPods().value();
+  const api::ClusterState fresh = RefreshPods().value();
   ASSERT_EQ(fresh.pods_size(), 1) << "a namesake leaves no ghost";
   EXPECT_EQ(fresh.pods(0).uid(), uid);
 

@@ -13,7 +13,7 @@
 namespace npud::cli {
 namespace {
 
-std::vector<Check> ExamineSettings(const settings::Invocation& invocation) {
+std::vector<Check> CheckSettings(const settings::Invocation& invocation) {
   const absl::StatusOr<Settings> settings = settings::Load(invocation);
   const absl::Status status = settings.ok() ? CheckAgainstNode(*settings) : settings.status();
   if (status.ok()) return {{"settings", "valid"}};
@@ -24,7 +24,7 @@ std::vector<Check> ExamineSettings(const settings::Invocation& invocation) {
   return checks;
 }
 
-std::vector<Check> ExamineSuite(const Settings& settings) {
+std::vector<Check> CheckSuite(const Settings& settings) {
   const auto services = Ask(settings, "supervisor", api::Supervisor::kListServices, {});
   if (!services.ok())
     return {{"suite", "is not running here", "fix the failures above, then read the pod's log"}};
@@ -56,15 +56,15 @@ void Print(const std::vector<Check>& checks, bool json) {
 
 ExitCode Doctor(const Arguments& arguments) {
   const settings::Invocation invocation = InvocationWith(arguments);
-  std::vector<Check> checks = ExamineSettings(invocation);
+  std::vector<Check> checks = CheckSettings(invocation);
   const Settings settings =
       SettingsInForce(arguments).value_or(settings::LoadWhatIsValid(invocation));
   log::SetLevel(log::Level::kCritical);
   for (const ServiceEntry& entry : Catalog()) {
-    if (entry.examine && entry.enabled(settings))
-      std::ranges::move(entry.examine(settings), std::back_inserter(checks));
+    if (entry.doctor_checks && entry.enabled(settings))
+      std::ranges::move(entry.doctor_checks(settings), std::back_inserter(checks));
   }
-  std::ranges::move(ExamineSuite(settings), std::back_inserter(checks));
+  std::ranges::move(CheckSuite(settings), std::back_inserter(checks));
   Print(checks, arguments.json);
   return std::ranges::all_of(checks, &std::string::empty, &Check::fix) ? kSuccess : kProblemFound;
 }

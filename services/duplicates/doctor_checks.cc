@@ -17,7 +17,7 @@ absl::StatusOr<size_t> CountContainers(const RuntimeSocket& socket) {
 
 }  // namespace
 
-std::vector<Check> Examine(const Settings& settings) {
+std::vector<Check> RunDoctorChecks(const Settings& settings) {
   std::vector<Check> checks;
   std::vector<std::string> missing;
   for (const RuntimeSocket& socket : RuntimeSockets(settings)) {

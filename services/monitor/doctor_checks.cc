@@ -24,7 +24,7 @@ Check CheckLibrary(const absl::Status& loaded) {
   return {"driver library", MessageOf(loaded), fix};
 }
 
-Check CheckChips(const Dcmi& driver, const Host& host, const Dcmi::Listing& listing) {
+Check CheckChips(const Dcmi& driver, const DriverPaths& paths, const Dcmi::Listing& listing) {
   if (listing.chips.empty() || !listing.incomplete.empty()) {
     return {"chips", listing.incomplete.empty() ? "the driver lists no chip" : listing.incomplete,
             kCheckTheDriver};
@@ -32,7 +32,7 @@ Check CheckChips(const Dcmi& driver, const Host& host, const Dcmi::Listing& list
   Identity identity;
   for (const api::Chip& chip : listing.chips) {
     identity = {.chip = chip};
-    if (const absl::Status status = ReadIdentity(driver, host, identity); !status.ok()) {
+    if (const absl::Status status = ReadIdentity(driver, paths, identity); !status.ok()) {
       return {"chips", fmt::format("chip {}: {}", chip.physical_id(), MessageOf(status)),
               kCheckTheDriver};
     }
@@ -41,10 +41,10 @@ Check CheckChips(const Dcmi& driver, const Host& host, const Dcmi::Listing& list
                                identity.board.chip_name(), identity.board.driver_version())};
 }
 
-Check CheckChipNodes(const Dcmi& driver, const Host& host, const Dcmi::Listing& listing) {
+Check CheckChipNodes(const Dcmi& driver, const DriverPaths& paths, const Dcmi::Listing& listing) {
   std::vector<std::string> missing;
   for (const api::Chip& chip : listing.chips) {
-    const Path node = host.dev / fmt::format("davinci{}", driver.NodeNumberOf(chip));
+    const Path node = paths.dev / fmt::format("davinci{}", driver.NodeNumberOf(chip));
     if (!Exists(node)) missing.push_back(node.string());
   }
   if (missing.empty()) return {"chips' device nodes", "each chip has one"};
@@ -60,9 +60,9 @@ bool IsPaused(const Settings& settings) {
   return state.ok() && state->paused();
 }
 
-std::vector<Check> ExamineDriver(const Host& host) {
-  if (const absl::Status linked = LinkDriver(host); !linked.ok()) return {CheckLibrary(linked)};
-  const absl::StatusOr<Library> library = Library::Load("libdcmi.so", host.library_folders);
+std::vector<Check> CheckDriver(const DriverPaths& paths) {
+  if (const absl::Status linked = LinkDriver(paths); !linked.ok()) return {CheckLibrary(linked)};
+  const absl::StatusOr<Library> library = Library::Load("libdcmi.so", paths.library_folders);
   std::vector<Check> checks = {CheckLibrary(library.status())};
   if (!library.ok()) return checks;
   const absl::StatusOr<Dcmi> driver = Dcmi::Initialise(*library);
@@ -71,14 +71,14 @@ std::vector<Check> ExamineDriver(const Host& host) {
     checks.push_back({"driver", MessageOf(listing.status()), kCheckTheDriver});
     return checks;
   }
-  checks.push_back(CheckChips(*driver, host, *listing));
-  if (!listing->chips.empty()) checks.push_back(CheckChipNodes(*driver, host, *listing));
+  checks.push_back(CheckChips(*driver, paths, *listing));
+  if (!listing->chips.empty()) checks.push_back(CheckChipNodes(*driver, paths, *listing));
   return checks;
 }
 
 }  // namespace
 
-std::vector<Check> Examine(const Settings& settings) {
+std::vector<Check> RunDoctorChecks(const Settings& settings) {
   // Opening the driver could keep its installer from unloading it.
   if (IsPaused(settings)) return {{"driver", "not checked while npud is paused"}};
   std::vector<Check> checks = {
@@ -90,8 +90,8 @@ std::vector<Check> Examine(const Settings& settings) {
   CallQueue calls(loop, unused, settings.driver.call_timeout);
   calls.Run(
       {"checkup"},
-      [host = HostOf(settings)]() -> absl::StatusOr<std::vector<Check>> {
-        return ExamineDriver(host);
+      [paths = DriverPathsOf(settings)]() -> absl::StatusOr<std::vector<Check>> {
+        return CheckDriver(paths);
       },
       [&](const absl::StatusOr<std::vector<Check>>& found) {
         if (found.ok()) checks = *found;

@@ -8,18 +8,18 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-class Checkup : public RunningMonitor {
+class DoctorChecks : public RunningMonitor {
  protected:
   std::vector<std::string> Problems() const {
     std::vector<std::string> problems;
-    for (const Check& check : Examine(settings_)) {
+    for (const Check& check : RunDoctorChecks(settings_)) {
       if (!check.fix.empty()) problems.push_back(check.finding);
     }
     return problems;
   }
 };
 
-TEST_F(Checkup, NamesEachStepThatFails) {
+TEST_F(DoctorChecks, NamesEachStepThatFails) {
   EXPECT_THAT(Problems(), ElementsAre(HasSubstr("libdcmi.so is in none of")));
   Install("a5").Fail({.name = "init"});
   EXPECT_THAT(Problems(), ElementsAre(HasSubstr("init returned -8005")));
@@ -30,7 +30,7 @@ TEST_F(Checkup, NamesEachStepThatFails) {
   EXPECT_THAT(Problems(), ElementsAre(HasSubstr("chip 2"), HasSubstr("dev/davinci3")));
 }
 
-TEST_F(Checkup, EndsAlthoughTheDriverHangs) {
+TEST_F(DoctorChecks, EndsAlthoughTheDriverHangs) {
   Install("910b").Hang({});
   settings_.driver.call_timeout = 50ms;
   EXPECT_THAT(Problems(), ElementsAre(HasSubstr("has not answered")));

@@ -38,7 +38,7 @@ class Monitor : public Service {
     });
     server.OnCall(api::DriverControl::kGetPaused, [this](const auto&, const auto& reply) {
       api::Pause pause;
-      pause.set_paused(engine_.model().state().paused());
+      pause.set_paused(engine_.model().stored().paused());
       reply(pause);
     });
     server.OnCall(api::DriverControl::kSetPaused, [this](const auto& request, const auto& reply) {
@@ -46,7 +46,7 @@ class Monitor : public Service {
     });
     server.OnCall(api::Explainer::kExplain, [this](const auto& question, const auto& reply) {
       engine_.DecideNow();
-      reply(Explain(engine_.model().world(), question));
+      reply(Explain(engine_.model().state(), question));
     });
   }
 
@@ -58,7 +58,7 @@ class Monitor : public Service {
   std::string Degraded() const override {
     std::vector<std::string> troubles = driver_.Troubles();
     troubles.insert(troubles.begin(), DescribeUnknownChips(engine_.model()));
-    std::ranges::copy(BlockedResets(engine_.model().world()), std::back_inserter(troubles));
+    std::ranges::copy(BlockedResets(engine_.model().state()), std::back_inserter(troubles));
     troubles.push_back(MessageOf(engine_.save_status()));
     for (const auto& [file, error] : engine_.model().policy_errors()) troubles.push_back(error);
     std::erase(troubles, "");
@@ -84,7 +84,7 @@ class Monitor : public Service {
 
   void SetPaused(bool paused,
                  const std::function<void(absl::StatusOr<api::PauseProgress>)>& reply) {
-    const bool before = engine_.model().state().paused();
+    const bool before = engine_.model().stored().paused();
     if (const absl::Status status = engine_.model().SetPaused(engine_.now(), paused);
         !status.ok()) {
       reply(status);

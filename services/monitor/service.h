@@ -9,6 +9,6 @@ namespace npud::monitor {
 absl::StatusOr<std::unique_ptr<Service>> Start(const ServiceContext& context);
 
 // The driver's library, its chips and their device nodes.
-std::vector<Check> Examine(const Settings& settings);
+std::vector<Check> RunDoctorChecks(const Settings& settings);
 
 }  // namespace npud::monitor

@@ -13,7 +13,7 @@ std::string ServedKey(const api::Pod& pod, const api::Container& container,
   return fmt::format("{}/{}/{}", pod.uid(), container.name(), type);
 }
 
-std::set<std::string> Strangers(const Listing& listing, const api::Cluster& cluster) {
+std::set<std::string> Strangers(const Listing& listing, const api::ClusterState& cluster) {
   const std::unordered_set<std::string_view> others(cluster.other_pods().begin(),
                                                     cluster.other_pods().end());
   std::set<std::string> names;

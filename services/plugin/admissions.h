@@ -22,7 +22,7 @@ class Admissions {
     const std::string& type;
     int size;
     const Listing& listing;
-    const api::Cluster& cluster;
+    const api::ClusterState& cluster;
     const api::Holdings& holdings;
     // The pods were read past every cache after kubelet called, so no news is on its way.
     bool fresh;

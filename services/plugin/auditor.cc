@@ -50,7 +50,7 @@ void Auditor::OnGrant() {
 
 void Auditor::Ask(Instant deadline) {
   requested_ = false;
-  const auto before = std::make_shared<api::Cluster>(books_.cluster);
+  const auto before = std::make_shared<api::ClusterState>(books_.cluster);
   activity_ = kubelet_.List(kListTimeout, [this, deadline,
                                            before](const absl::StatusOr<v1::PodList>& list) {
     const Instant now = SteadyClock::now();

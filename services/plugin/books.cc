@@ -42,7 +42,7 @@ void Books::Write(Worker::Done done) {
   file_.Save(saved, std::move(done));
 }
 
-void Books::SetCluster(const api::Cluster& snapshot, bool live) {
+void Books::SetCluster(const api::ClusterState& snapshot, bool live) {
   cluster.set_pods_current(live && snapshot.pods_current());
   if (cluster.pods_current()) {
     *cluster.mutable_pods() = snapshot.pods();

@@ -22,7 +22,7 @@ class Books {
   void Save(Worker::Done done);
   const absl::Status& save_status() const { return file_.status(); }
 
-  void SetCluster(const api::Cluster& snapshot, bool live);
+  void SetCluster(const api::ClusterState& snapshot, bool live);
 
   const Settings& settings;
   // Empty until the monitor has reported.
@@ -34,7 +34,7 @@ class Books {
   // chips that are in use may look free, so the ledger is neither published nor saved unasked.
   bool ledger_lost = false;
   // The last pods that were current, whether or not they still are.
-  api::Cluster cluster;
+  api::ClusterState cluster;
   PodMounts mounts{settings, cluster};
 
  private:

@@ -6,14 +6,14 @@
 namespace npud::plugin {
 namespace {
 
-Check ExamineRegistration(const Settings& settings) {
+Check CheckRegistration(const Settings& settings) {
   const Path socket = settings.kubelet.device_plugins.local / "kubelet.sock";
   if (Exists(socket)) return {"kubelet", "takes registrations on " + socket.string()};
   return {"kubelet", "there is no " + socket.string(),
           "start kubelet, or set kubelet.devicePlugins; that folder does not move with --root-dir"};
 }
 
-Check ExaminePodResources(const Settings& settings) {
+Check CheckPodResources(const Settings& settings) {
   Loop loop;
   PodResources kubelet(loop, settings);
   const auto ask = [&](const auto& reply) { return kubelet.List(3s, reply); };
@@ -23,7 +23,7 @@ Check ExaminePodResources(const Settings& settings) {
           "start kubelet, or set kubelet.root to its --root-dir; KubeEdge has no such socket"};
 }
 
-Check ExamineManagementNode(const Settings& settings) {
+Check CheckManagementNode(const Settings& settings) {
   const Path node = settings.driver.dev.local / "davinci_manager";
   if (Exists(node)) return {"device nodes", node.string() + " is there"};
   return {"device nodes", "there is no " + node.string(),
@@ -32,9 +32,8 @@ Check ExamineManagementNode(const Settings& settings) {
 
 }  // namespace
 
-std::vector<Check> Examine(const Settings& settings) {
-  return {ExamineManagementNode(settings), ExamineRegistration(settings),
-          ExaminePodResources(settings)};
+std::vector<Check> RunDoctorChecks(const Settings& settings) {
+  return {CheckManagementNode(settings), CheckRegistration(settings), CheckPodResources(settings)};
 }
 
 }  // namespace npud::plugin

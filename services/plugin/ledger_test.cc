@@ -84,7 +84,7 @@ class LedgerTest : public Test {
   Ledger ledger;
   Reconciler reconciler{settings};
   Admissions admissions;
-  api::Cluster cluster;
+  api::ClusterState cluster;
   Listing listing;
   Instant now;
   int pods_made = 0;

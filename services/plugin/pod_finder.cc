@@ -38,11 +38,12 @@ void PodFinder::List() {
 }
 
 Handle PodFinder::Refresh(std::function<void(bool)> done) {
-  return sync_->Call(api::Sync::kRefreshPods, {}, kRefreshTimeout,
-                     [this, done = std::move(done)](const absl::StatusOr<api::Cluster>& cluster) {
-                       if (cluster.ok()) books_.SetCluster(*cluster, /*live=*/true);
-                       done(cluster.ok());
-                     });
+  return sync_->Call(
+      api::Sync::kRefreshPods, {}, kRefreshTimeout,
+      [this, done = std::move(done)](const absl::StatusOr<api::ClusterState>& cluster) {
+        if (cluster.ok()) books_.SetCluster(*cluster, /*live=*/true);
+        done(cluster.ok());
+      });
 }
 
 void PodFinder::RefreshAfter(Duration delay) {

@@ -24,7 +24,7 @@ namespace npud::plugin {
 class PodMounts {
  public:
   // `cluster` names the container runtime, once that is known.
-  PodMounts(const Settings& settings, const api::Cluster& cluster)
+  PodMounts(const Settings& settings, const api::ClusterState& cluster)
       : settings_(settings), cluster_(cluster) {}
 
   // Adds those for what the host has just now, read-only. Fails if it has no driver libraries.
@@ -32,7 +32,7 @@ class PodMounts {
 
  private:
   const Settings& settings_;
-  const api::Cluster& cluster_;
+  const api::ClusterState& cluster_;
 
   // Searching the host takes longer than all the rest of Allocate, so the result is kept.
   v1beta1::ContainerSetup last_;

@@ -15,7 +15,7 @@ constexpr Duration kGraceWithoutApi = 30s;
 
 class PodIndex {
  public:
-  explicit PodIndex(const api::Cluster& cluster) : current_(cluster.pods_current()) {
+  explicit PodIndex(const api::ClusterState& cluster) : current_(cluster.pods_current()) {
     if (!current_) return;
     for (const api::Pod& pod : cluster.pods()) by_name_[FullName(pod)] = &pod;
   }
@@ -98,7 +98,7 @@ std::set<std::string> RecordListed(const Listing& listing, const PodIndex& pods,
 
 // The live pods that have more IDs than the ledger names them for, as one with an init container
 // has: kubelet does not list those.
-std::vector<std::pair<const api::Pod*, int>> Shortfalls(const api::Cluster& cluster,
+std::vector<std::pair<const api::Pod*, int>> Shortfalls(const api::ClusterState& cluster,
                                                         const std::string& type,
                                                         const Ledger& ledger) {
   std::unordered_map<std::string, int> named;
@@ -114,7 +114,8 @@ std::vector<std::pair<const api::Pod*, int>> Shortfalls(const api::Cluster& clus
 }
 
 // Names the holding if exactly one pod lacks exactly its IDs, and no other holding is unnamed.
-void NameByElimination(const api::Cluster& cluster, const Ledger& ledger, api::Holding& holding) {
+void NameByElimination(const api::ClusterState& cluster, const Ledger& ledger,
+                       api::Holding& holding) {
   const auto shortfalls = Shortfalls(cluster, holding.type(), ledger);
   const auto unnamed =
       std::ranges::count(ledger.holdings().holdings(), "", &api::Holding::pod_name);
@@ -129,7 +130,7 @@ void NameByElimination(const api::Cluster& cluster, const Ledger& ledger, api::H
   }
 }
 
-bool ListsEveryRunningPod(const Listing& listing, const api::Cluster& cluster) {
+bool ListsEveryRunningPod(const Listing& listing, const api::ClusterState& cluster) {
   return std::ranges::all_of(cluster.pods(), [&](const api::Pod& pod) {
     return !pod.admitted() || pod.finished() || listing.pods.contains(FullName(pod));
   });
@@ -137,7 +138,7 @@ bool ListsEveryRunningPod(const Listing& listing, const api::Cluster& cluster) {
 
 }  // namespace
 
-bool TellsEveryHolding(const Listing& listing, const api::Cluster& cluster,
+bool TellsEveryHolding(const Listing& listing, const api::ClusterState& cluster,
                        const Settings& settings) {
   if (!settings.kubernetes.enabled) return true;
   // A kubelet that started without the API server lists nothing.
@@ -150,7 +151,7 @@ bool TellsEveryHolding(const Listing& listing, const api::Cluster& cluster,
   return ListsEveryRunningPod(listing, cluster) && std::ranges::none_of(listing.grants, is_unclear);
 }
 
-void DropGrantsOfFinishedPods(const api::Cluster& cluster, Listing& listing) {
+void DropGrantsOfFinishedPods(const api::ClusterState& cluster, Listing& listing) {
   const PodIndex pods(cluster);
   std::erase_if(listing.grants, [&](const api::Holding& grant) {
     const api::Pod* pod = pods.Namesake(grant);
@@ -158,7 +159,7 @@ void DropGrantsOfFinishedPods(const api::Cluster& cluster, Listing& listing) {
   });
 }
 
-bool Reconciler::Reconcile(const Listing& listing, const api::Cluster& cluster,
+bool Reconciler::Reconcile(const Listing& listing, const api::ClusterState& cluster,
                            const Inventory& inventory, Instant now, Ledger& ledger) {
   const PodIndex pods(cluster);
   const std::set<std::string> listed = RecordListed(listing, pods, inventory, settings_, ledger);

@@ -16,11 +16,11 @@ namespace npud::plugin {
 // Whether a lost ledger can be made again from these. Not if kubelet, having just started, may have
 // more pods than it lists; nor while a listed ID may stand for another chip, which only its pod
 // tells.
-bool TellsEveryHolding(const Listing& listing, const api::Cluster& cluster,
+bool TellsEveryHolding(const Listing& listing, const api::ClusterState& cluster,
                        const Settings& settings);
 
 // Before 1.34, kubelet may list them until it next allocates.
-void DropGrantsOfFinishedPods(const api::Cluster& cluster, Listing& listing);
+void DropGrantsOfFinishedPods(const api::ClusterState& cluster, Listing& listing);
 
 class Reconciler {
  public:
@@ -28,8 +28,8 @@ class Reconciler {
 
   // `cluster` must be from before kubelet was asked, and nothing may have been granted since. Its
   // pods are used only if they are current. Returns false if asking again later could tell more.
-  bool Reconcile(const Listing& listing, const api::Cluster& cluster, const Inventory& inventory,
-                 Instant now, Ledger& ledger);
+  bool Reconcile(const Listing& listing, const api::ClusterState& cluster,
+                 const Inventory& inventory, Instant now, Ledger& ledger);
 
  private:
   const Settings& settings_;

@@ -195,7 +195,7 @@ class Plugin final : public Service {
   Books books_;
   rpc::Publisher<api::Holdings> holdings_;
   rpc::Subscription<api::Hardware> hardware_;
-  std::unique_ptr<rpc::Subscription<api::Cluster>> cluster_;
+  std::unique_ptr<rpc::Subscription<api::ClusterState>> cluster_;
   std::unique_ptr<rpc::Subscription<api::Findings>> findings_;
   Auditor auditor_;
   Allocator allocator_;

@@ -95,7 +95,7 @@ void AddQuotaMounts(const api::SoftShare& share, const api::Chip& chip, const Se
 }
 
 std::set<std::string> QuotaFoldersInUse(const api::Holdings& holdings,
-                                        const api::Cluster& cluster) {
+                                        const api::ClusterState& cluster) {
   std::set<std::string> folders;
   std::set<std::string> pods_with_folder;
   for (const api::Holding& holding : holdings.holdings()) {

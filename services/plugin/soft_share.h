@@ -20,7 +20,8 @@ void AddQuotaMounts(const api::SoftShare& share, const api::Chip& chip, const Se
 
 // The folders that may be in use: those of the holdings, and the whole job's folder for a live pod
 // whose own is not known. `cluster` must be current.
-std::set<std::string> QuotaFoldersInUse(const api::Holdings& holdings, const api::Cluster& cluster);
+std::set<std::string> QuotaFoldersInUse(const api::Holdings& holdings,
+                                        const api::ClusterState& cluster);
 
 // Removes the other quota files, and the folders that this leaves empty. Touches nothing else.
 absl::Status SweepQuotaFiles(const std::set<std::string>& in_use, const Settings& settings);

@@ -65,7 +65,7 @@ absl::StatusOr<std::vector<std::string>> MissingRights(const Settings& settings)
 
 }  // namespace
 
-std::vector<Check> Examine(const Settings& settings) {
+std::vector<Check> RunDoctorChecks(const Settings& settings) {
   const absl::StatusOr<std::vector<std::string>> missing = MissingRights(settings);
   if (!missing.ok()) {
     return {{"API server", MessageOf(missing.status()),

@@ -31,7 +31,7 @@ void RecoveryWriter::OnJobMapChanged() {
   for (const auto& [token, entry] : entries_) queue_.Add(token);
 }
 
-void RecoveryWriter::AddReceipts(api::Cluster& snapshot) const {
+void RecoveryWriter::AddReceipts(api::ClusterState& snapshot) const {
   for (const auto& [token, entry] : entries_) {
     if (entry.receipt) *snapshot.add_recovery_receipts() = *entry.receipt;
   }

@@ -18,7 +18,7 @@ class RecoveryWriter {
   // Someone else may have made a map say "isolate".
   void OnJobMapChanged();
 
-  void AddReceipts(api::Cluster& snapshot) const;
+  void AddReceipts(api::ClusterState& snapshot) const;
 
  private:
   using Done = kube::WorkQueue::Done;

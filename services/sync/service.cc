@@ -178,8 +178,8 @@ class Sync : public Service {
     if (view_.traits().training && !pods_.source().empty()) mirror_.Update(pods_.pods());
   }
 
-  api::Cluster Publish() {
-    api::Cluster snapshot;
+  api::ClusterState Publish() {
+    api::ClusterState snapshot;
     snapshot.set_pods_current(!pods_.source().empty());
     for (const Json& pod : pods_.pods()) {
       if (std::optional<api::Pod> described = DescribePod(view_.names, pod)) {
@@ -214,7 +214,7 @@ class Sync : public Service {
   std::unique_ptr<kube::Cluster> cluster_;
   Announced announced_;
   StateFile announced_file_;
-  rpc::Publisher<api::Cluster> publisher_;
+  rpc::Publisher<api::ClusterState> publisher_;
   Coalescer update_;
 
   rpc::Subscription<api::Hardware> hardware_;

@@ -8,6 +8,6 @@ namespace npud::sync {
 
 absl::StatusOr<std::unique_ptr<Service>> Start(const ServiceContext& context);
 
-std::vector<Check> Examine(const Settings& settings);
+std::vector<Check> RunDoctorChecks(const Settings& settings);
 
 }  // namespace npud::sync

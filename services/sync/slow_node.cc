@@ -4,7 +4,7 @@
 
 namespace npud::sync {
 
-void AddSlowNodeEnvironment(const Json& config_map, api::Cluster& snapshot) {
+void AddSlowNodeEnvironment(const Json& config_map, api::ClusterState& snapshot) {
   for (const auto& [key, text] : MembersAt(config_map, "data")) {
     const Json value = ParseJson(TextAt(text)).value_or(Json());
     const Json& data = MemberIgnoringCase(value, "data");

@@ -9,6 +9,6 @@ namespace npud::sync {
 inline constexpr const char* kSlowNodeConfigMap = "steptime-dtpgroup";
 
 // The ConfigMap's one value, under any key, is {"data": {"PerfDumpPath": ..., ...}}.
-void AddSlowNodeEnvironment(const Json& config_map, api::Cluster& snapshot);
+void AddSlowNodeEnvironment(const Json& config_map, api::ClusterState& snapshot);
 
 }  // namespace npud::sync

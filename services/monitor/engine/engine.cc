@@ -44,7 +44,7 @@ Engine::Engine(const ServiceContext& context, Listeners listeners)
       saved_(Load()),
       timeline_(saved_.anchor(), ReadClocks()),
       model_(OptionsOf(context.settings), std::exchange(saved_, {}), now()),
-      reporter_(model_.state()),
+      reporter_(model_.stored()),
       publisher_(context.server, api::Monitor::kWatch),
       decide_(context.loop, [this] { DecideNow(); }) {
   const Settings& settings = context.settings;
@@ -56,7 +56,7 @@ Engine::Engine(const ServiceContext& context, Listeners listeners)
     cluster_.emplace(context.loop, SocketOf(settings, "sync"), api::Sync::kWatch,
                      [this] { OnCluster(); });
   } else {
-    model_.AdoptIsolation(now(), {});
+    model_.OnRecordedIsolation(now(), {});
   }
   published_ = View();
   Changed();
@@ -71,23 +71,23 @@ HostClocks Engine::ReadClocks() const {
 Now Engine::now() const { return timeline_.At(ReadClocks()); }
 
 // A state that cannot be read is no state: the ConfigMap then has to tell the isolation.
-state::Node Engine::Load() {
-  state::Node node;
-  return file_.Load(node).ok() ? node : state::Node();
+stored::Node Engine::Load() {
+  stored::Node node;
+  return file_.Load(node).ok() ? node : stored::Node();
 }
 
 const api::FaultConfig* Engine::fault_config() const {
   if (!cluster_) return &api::FaultConfig::default_instance();
-  const api::Cluster& cluster = cluster_->latest();
+  const api::ClusterState& cluster = cluster_->latest();
   return cluster.has_fault_config() ? &cluster.fault_config() : nullptr;
 }
 
 void Engine::OnCluster() {
   listeners_.on_cluster();
-  const api::Cluster& cluster = cluster_->latest();
+  const api::ClusterState& cluster = cluster_->latest();
   // The rules come first, since they decide which of the recorded reasons still hold.
   if (cluster.has_recorded_isolation() && cluster.has_fault_config()) {
-    model_.AdoptIsolation(now(), cluster.recorded_isolation());
+    model_.OnRecordedIsolation(now(), cluster.recorded_isolation());
   }
   Changed();
 }
@@ -110,7 +110,7 @@ void Engine::SetDpus(api::Dpus dpus) {
 api::Hardware Engine::View() const {
   api::Hardware view;
   view.set_waiting_for(model_.WaitingFor());
-  if (model_.world().WhyNoDriver().empty()) {
+  if (model_.state().WhyNoDriver().empty()) {
     if (!waiting_for_.empty()) view.set_waiting_for(waiting_for_);
     if (view.waiting_for().empty() && !board_read_) view.set_waiting_for("the switches and DPUs");
   }
@@ -142,14 +142,14 @@ void Engine::Commit(Worker::Done done) {
 
 // One write at a time, so that a storm of faults costs a few serialisations and not thousands.
 void Engine::Save(Worker::Done done) {
-  std::string bytes = model_.state().SerializeAsString();
+  std::string bytes = model_.stored().SerializeAsString();
   if (bytes == saved_bytes_ && !done) {
     if (file_.saved() && model_.OnSaved(model_.ticket())) Changed();
     return;
   }
   saved_bytes_ = std::move(bytes);
   saving_ = true;
-  state::Node node = model_.state();
+  stored::Node node = model_.stored();
   timeline_.Stamp(ReadClocks(), *node.mutable_anchor());
   file_.Save(node,
              [this, ticket = model_.ticket(), done = std::move(done)](const absl::Status& status) {

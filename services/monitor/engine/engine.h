@@ -44,7 +44,7 @@ class Engine {
 
  private:
   HostClocks ReadClocks() const;
-  state::Node Load();
+  stored::Node Load();
   void OnCluster();
   api::Hardware View() const;
   void Save(Worker::Done done);
@@ -54,7 +54,7 @@ class Engine {
   std::string boot_id_;
   StateFile file_;
   // Only until the model is made.
-  state::Node saved_;
+  stored::Node saved_;
   Timeline timeline_;
   Model model_;
   Reporter reporter_;
@@ -66,7 +66,7 @@ class Engine {
   rpc::Publisher<api::Hardware> publisher_;
   // Only a reset needs to know who holds what.
   std::optional<rpc::Subscription<api::Holdings>> holdings_;
-  std::optional<rpc::Subscription<api::Cluster>> cluster_;
+  std::optional<rpc::Subscription<api::ClusterState>> cluster_;
 
   std::string saved_bytes_;
   bool saving_ = false;

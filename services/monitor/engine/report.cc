@@ -69,21 +69,21 @@ void ReportNotice(const api::Notice& notice, Metrics& metrics) {
 }
 
 // Empty also while a reset or a pause is the reason, which is no cause for alarm.
-std::string Alarm(const Model& model, const state::Chip& chip) {
-  if (!chip.seen() || model.world().ResetOf(IdOf(chip)) != nullptr || model.state().paused() ||
+std::string Alarm(const Model& model, const stored::Chip& chip) {
+  if (!chip.seen() || model.state().ResetOf(IdOf(chip)) != nullptr || model.stored().paused() ||
       !model.WaitingFor().empty()) {
     return "";
   }
-  return WhyUnknown(model.world(), IdOf(chip));
+  return WhyUnknown(model.state(), IdOf(chip));
 }
 
 }  // namespace
 
-Reporter::Reporter(const state::Node& loaded)
+Reporter::Reporter(const stored::Node& loaded)
     : last_event_(LastNumber(loaded.events())), last_notice_(LastNumber(loaded.notices())) {}
 
 void Reporter::Report(const Model& model, Metrics& metrics) {
-  const state::Node& node = model.state();
+  const stored::Node& node = model.stored();
   for (const api::FaultEvent& event : node.events()) {
     if (event.number() > last_event_) LogEvent(event);
   }
@@ -96,17 +96,17 @@ void Reporter::Report(const Model& model, Metrics& metrics) {
   last_notice_ = LastNumber(node.notices());
   ReportEscalations(node);
   ReportUnknownChips(model);
-  const auto before = std::exchange(blocked_resets_, BlockedResets(model.world()));
+  const auto before = std::exchange(blocked_resets_, BlockedResets(model.state()));
   for (const std::string& blocked : blocked_resets_) {
     if (!before.contains(blocked)) log::Warning("{}", blocked);
   }
 }
 
 // Also those from before a restart, since nothing else in the log would say why the chip is out.
-void Reporter::ReportEscalations(const state::Node& node) {
+void Reporter::ReportEscalations(const stored::Node& node) {
   auto before = std::exchange(escalated_, {});
-  for (const state::Chip& chip : node.chips()) {
-    for (const state::Track& track : chip.tracks()) {
+  for (const stored::Chip& chip : node.chips()) {
+    for (const stored::Track& track : chip.tracks()) {
       const api::Level level = std::max(track.by_duration().level(), track.by_frequency().level());
       if (level == api::LEVEL_NORMAL) continue;
       const std::pair key(IdOf(chip), track.code());
@@ -119,9 +119,9 @@ void Reporter::ReportEscalations(const state::Node& node) {
 }
 
 void Reporter::ReportUnknownChips(const Model& model) {
-  for (const state::Chip& chip : model.state().chips()) {
+  for (const stored::Chip& chip : model.stored().chips()) {
     if (const std::string why = Alarm(model, chip); why.empty()) {
-      if (unknown_.erase(IdOf(chip)) > 0 && !model.state().paused())
+      if (unknown_.erase(IdOf(chip)) > 0 && !model.stored().paused())
         log::Info("chip {} answers again", IdOf(chip));
     } else if (unknown_.insert(IdOf(chip)).second) {
       log::Warning("chip {} goes to no new pod, as its state is unknown: {}", IdOf(chip), why);
@@ -141,7 +141,7 @@ void CollectGauges(const Model& model, const api::Hardware& published, Metrics& 
           static_cast<double>(fault.since_ms()) / 1000);
     }
   }
-  for (const state::Chip& chip : model.state().chips()) {
+  for (const stored::Chip& chip : model.stored().chips()) {
     if (!chip.seen()) continue;
     scrape.Set(kUnknown, {{"chip", std::to_string(IdOf(chip))}},
                Alarm(model, chip).empty() ? 0 : 1);
@@ -158,7 +158,7 @@ void CollectGauges(const Model& model, const api::Hardware& published, Metrics& 
 std::string DescribeUnknownChips(const Model& model) {
   std::vector<int> chips;
   std::string first;
-  for (const state::Chip& chip : model.state().chips()) {
+  for (const stored::Chip& chip : model.stored().chips()) {
     const std::string why = Alarm(model, chip);
     if (!why.empty()) chips.push_back(IdOf(chip));
     if (first.empty()) first = why;

@@ -9,13 +9,13 @@ namespace npud::monitor {
 class Reporter {
  public:
   // What `loaded` holds has been reported by an earlier process.
-  explicit Reporter(const state::Node& loaded);
+  explicit Reporter(const stored::Node& loaded);
 
   // Logs and counts what has happened since the last call.
   void Report(const Model& model, Metrics& metrics);
 
  private:
-  void ReportEscalations(const state::Node& node);
+  void ReportEscalations(const stored::Node& node);
   void ReportUnknownChips(const Model& model);
 
   uint64_t last_event_;

@@ -8,15 +8,15 @@
 namespace npud::monitor {
 
 // Takes the chips and their IDs from the driver's list.
-void TakeListing(World& world, const std::vector<api::Chip>& listed);
+void TakeListing(MonitorState& state, const std::vector<api::Chip>& listed);
 
 // The chip at `physical_id` has told its die ID. True if another chip was there before.
-bool Identify(World& world, int physical_id, const std::string& die_id);
+bool Identify(MonitorState& state, int physical_id, const std::string& die_id);
 
 // Whether a chip that has not told its die ID could be one that is kept out elsewhere or was.
-bool MayBeAnIsolatedChip(const World& world, int physical_id);
+bool MayBeAnIsolatedChip(const MonitorState& state, int physical_id);
 
 // Stops listing the chips that the driver does not list, but keeps their histories.
-void RetireMissingChips(World& world, size_t most = SIZE_MAX);
+void RetireMissingChips(MonitorState& state, size_t most = SIZE_MAX);
 
 }  // namespace npud::monitor

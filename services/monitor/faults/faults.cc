@@ -5,8 +5,8 @@
 namespace npud::monitor {
 namespace {
 
-using state::Chip;
-using state::Track;
+using stored::Chip;
+using stored::Track;
 
 // Twice what the driver can list, so that only a flood of bogus events reaches it.
 constexpr int kMostTracks = 256;
@@ -17,143 +17,143 @@ Track* FindTrack(Chip& chip, Code code) {
   return found == chip.mutable_tracks()->end() ? nullptr : &*found;
 }
 
-void Record(World& world, const Chip& chip, const Track& track,
+void Record(MonitorState& state, const Chip& chip, const Track& track,
             api::FaultEvent::Assertion assertion) {
   api::FaultEvent event;
   event.set_chip(IdOf(chip));
-  event.set_code(world.policy.chip_levels.Spell(track.code()));
-  event.set_level(OwnLevel(world.policy, track));
+  event.set_code(state.policy.chip_levels.Spell(track.code()));
+  event.set_level(OwnLevel(state.policy, track));
   event.set_assertion(assertion);
-  world.Record(std::move(event));
+  state.Record(std::move(event));
 }
 
-void Escalate(const World& world, const Track& track, api::Escalation::Cause cause,
+void Escalate(const MonitorState& state, const Track& track, api::Escalation::Cause cause,
               api::Level level, api::Escalation& escalation) {
-  if (escalation.code().empty()) escalation.set_since_ms(world.now.unix_ms);
-  escalation.set_code(world.policy.chip_levels.Spell(track.code()));
+  if (escalation.code().empty()) escalation.set_since_ms(state.now.unix_ms);
+  escalation.set_code(state.policy.chip_levels.Spell(track.code()));
   escalation.set_cause(cause);
   escalation.set_level(level);
 }
 
 // Takes over what a `release_...` accessor gave up.
-void NoteRelease(World& world, const Chip& chip, api::Escalation* ended) {
-  world.Note(api::Notice::RELEASED, IdOf(chip)).mutable_released()->AddAllocated(ended);
+void NoteRelease(MonitorState& state, const Chip& chip, api::Escalation* ended) {
+  state.Note(api::Notice::RELEASED, IdOf(chip)).mutable_released()->AddAllocated(ended);
 }
 
-void ForgetOldCounts(const World& world, const FrequencyRule* rule, Track& track) {
+void ForgetOldCounts(const MonitorState& state, const FrequencyRule* rule, Track& track) {
   auto& times = *track.mutable_counted_at();
-  const Millis oldest = rule ? world.In(-rule->window) : kNever;
+  const Millis oldest = rule ? state.In(-rule->window) : kNever;
   times.erase(times.begin(), std::ranges::upper_bound(times, oldest));
 }
 
-void Count(const World& world, Track& track) {
-  const FrequencyRule* rule = world.policy.escalations.FrequencyOf(track.code());
+void Count(const MonitorState& state, Track& track) {
+  const FrequencyRule* rule = state.policy.escalations.FrequencyOf(track.code());
   if (!rule) return;
-  ForgetOldCounts(world, rule, track);
-  track.add_counted_at(world.now.steady);
+  ForgetOldCounts(state, rule, track);
+  track.add_counted_at(state.now.steady);
   if (track.counted_at_size() < rule->times) return;
   track.clear_counted_at();
-  Escalate(world, track, api::Escalation::FREQUENCY, rule->level, *track.mutable_by_frequency());
+  Escalate(state, track, api::Escalation::FREQUENCY, rule->level, *track.mutable_by_frequency());
 }
 
-void Occur(World& world, Chip& chip, Track& track, api::FaultEvent::Assertion assertion) {
-  Record(world, chip, track, assertion);
-  if (track.code() == kMemoryFault) chip.set_memory_fault_at(world.now.steady);
-  if (!DurationRuleOf(world, track.code())) Count(world, track);  // else only timeouts count
+void Occur(MonitorState& state, Chip& chip, Track& track, api::FaultEvent::Assertion assertion) {
+  Record(state, chip, track, assertion);
+  if (track.code() == kMemoryFault) chip.set_memory_fault_at(state.now.steady);
+  if (!DurationRuleOf(state, track.code())) Count(state, track);  // else only timeouts count
 }
 
 // Where a memory fault is given time to heal, the faults that it causes must not cut that short.
-bool HeldAsEcho(World& world, const Chip& chip, Track& track) {
+bool HeldAsEcho(MonitorState& state, const Chip& chip, Track& track) {
   if (!track.has_held_until()) {
     if (track.active() || std::ranges::count(kEchoesOfMemoryFault, track.code()) == 0) return false;
-    if (!world.policy.escalations.DurationOf(kMemoryFault)) return false;
-    track.set_held_until(world.In(kEchoWindow));
+    if (!state.policy.escalations.DurationOf(kMemoryFault)) return false;
+    track.set_held_until(state.In(kEchoWindow));
   }
   if (track.held_until() != kNever && chip.has_memory_fault_at() &&
       chip.memory_fault_at() >= track.held_until() - 2 * kEchoWindow.count()) {
     track.set_held_until(kNever);
   }
-  return !world.Reached(track.held_until());
+  return !state.Reached(track.held_until());
 }
 
 // Brings `active` into line with the reasons for which the code can be present.
-void Reconcile(World& world, Chip& chip, Track& track) {
-  if (track.has_one_off_until() && world.Reached(track.one_off_until()))
+void Reconcile(MonitorState& state, Chip& chip, Track& track) {
+  if (track.has_one_off_until() && state.Reached(track.one_off_until()))
     track.clear_one_off_until();
   const bool lasting = track.reported() || track.inferred();
   const bool present = lasting || track.has_one_off_until();
-  const bool active = present && !HeldAsEcho(world, chip, track);
+  const bool active = present && !HeldAsEcho(state, chip, track);
   if (active || !present) track.clear_held_until();
   if (active == track.active()) return;
   track.set_active(active);
-  track.set_changed_at(world.now.steady);
+  track.set_changed_at(state.now.steady);
   track.set_timed_out(false);
   if (!active) return;
-  track.set_since_ms(world.now.unix_ms);
-  Occur(world, chip, track, lasting ? api::FaultEvent::OCCURRED : api::FaultEvent::ONE_OFF);
+  track.set_since_ms(state.now.unix_ms);
+  Occur(state, chip, track, lasting ? api::FaultEvent::OCCURRED : api::FaultEvent::ONE_OFF);
 }
 
 // A one-off ends without a word, but a lasting fault's end is an event.
-void SetPresence(World& world, Chip& chip, Track& track, bool reported, bool inferred) {
+void SetPresence(MonitorState& state, Chip& chip, Track& track, bool reported, bool inferred) {
   const bool ends =
       track.active() && (track.reported() || track.inferred()) && !reported && !inferred;
-  if (ends) Record(world, chip, track, api::FaultEvent::RECOVERED);
+  if (ends) Record(state, chip, track, api::FaultEvent::RECOVERED);
   if (!reported) track.set_recovering(false);
   track.set_reported(reported);
   track.set_inferred(inferred);
-  Reconcile(world, chip, track);
+  Reconcile(state, chip, track);
 }
 
-uint32_t EventsExpected(const World& world, const Track& track) {
-  return world.now.steady < track.event_expected_until() ? track.events_expected() : 0;
+uint32_t EventsExpected(const MonitorState& state, const Track& track) {
+  return state.now.steady < track.event_expected_until() ? track.events_expected() : 0;
 }
 
-void ApplyOccurrence(World& world, Chip& chip, Track& track) {
-  if (EventsExpected(world, track) > 0) {
+void ApplyOccurrence(MonitorState& state, Chip& chip, Track& track) {
+  if (EventsExpected(state, track) > 0) {
     // Counted already, unless the expected event was lost and this is another. A poll tells.
     track.set_events_expected(track.events_expected() - 1);
     track.set_recovering(false);
-    world.orders.polls.insert(IdOf(chip));
+    state.orders.polls.insert(IdOf(chip));
     return;
   }
-  if (track.recovering()) SetPresence(world, chip, track, false, track.inferred());
-  SetPresence(world, chip, track, true, track.inferred());
+  if (track.recovering()) SetPresence(state, chip, track, false, track.inferred());
+  SetPresence(state, chip, track, true, track.inferred());
 }
 
-void ApplyOneOff(World& world, Chip& chip, Track& track) {
-  if (track.active()) Occur(world, chip, track, api::FaultEvent::ONE_OFF);
-  track.set_one_off_until(world.In(world.options.poll_period));
-  Reconcile(world, chip, track);
+void ApplyOneOff(MonitorState& state, Chip& chip, Track& track) {
+  if (track.active()) Occur(state, chip, track, api::FaultEvent::ONE_OFF);
+  track.set_one_off_until(state.In(state.options.poll_period));
+  Reconcile(state, chip, track);
 }
 
 // Whether a poll that does not list the code may be believed. It may have begun before the event,
 // and a driver may send the event a moment before it lists the code.
-bool MayClear(const World& world, const Track& track, const Reading& reading) {
+bool MayClear(const MonitorState& state, const Track& track, const Reading& reading) {
   if (reading.ticket < track.event_ticket()) return false;
   return track.recovering() || track.event_ticket() == 0 ||
-         world.In(-world.options.poll_period) >= track.changed_at();
+         state.In(-state.options.poll_period) >= track.changed_at();
 }
 
-void RunTimers(World& world, const Chip& chip, Track& track) {
+void RunTimers(MonitorState& state, const Chip& chip, Track& track) {
   const auto passed = [&](Duration wait) {
-    return world.Reached(track.changed_at() + wait.count());
+    return state.Reached(track.changed_at() + wait.count());
   };
-  const std::optional<DurationRule> duration = DurationRuleOf(world, track.code());
+  const std::optional<DurationRule> duration = DurationRuleOf(state, track.code());
   if (duration && track.active() && !track.timed_out() && passed(duration->timeout)) {
     track.set_timed_out(true);
-    Escalate(world, track, api::Escalation::DURATION, duration->level,
+    Escalate(state, track, api::Escalation::DURATION, duration->level,
              *track.mutable_by_duration());
-    Count(world, track);
+    Count(state, track);
   }
   if (!track.active() && track.has_by_duration() &&
       (!duration || passed(duration->recover_after))) {
-    NoteRelease(world, chip, track.release_by_duration());
+    NoteRelease(state, chip, track.release_by_duration());
   }
-  const FrequencyRule* frequency = world.policy.escalations.FrequencyOf(track.code());
-  ForgetOldCounts(world, frequency, track);
+  const FrequencyRule* frequency = state.policy.escalations.FrequencyOf(track.code());
+  ForgetOldCounts(state, frequency, track);
   if (!track.active() && track.has_by_frequency() && frequency && frequency->release_after &&
       passed(*frequency->release_after)) {
-    NoteRelease(world, chip, track.release_by_frequency());
+    NoteRelease(state, chip, track.release_by_frequency());
   }
 }
 
@@ -164,11 +164,11 @@ api::Level OwnLevel(const Policy& policy, const Track& track) {
       track.code(), track.has_severity() ? std::optional(track.severity()) : std::nullopt);
 }
 
-std::optional<DurationRule> DurationRuleOf(const World& world, Code code) {
-  const DurationRule* listed = world.policy.escalations.DurationOf(code);
+std::optional<DurationRule> DurationRuleOf(const MonitorState& state, Code code) {
+  const DurationRule* listed = state.policy.escalations.DurationOf(code);
   if (code != kLinkDown) return listed ? std::optional(*listed) : std::nullopt;
   DurationRule rule = listed ? *listed : DurationRule{code, 1h, 60s, api::LEVEL_PRE_SEPARATE};
-  rule.timeout = std::min(rule.timeout, world.options.link_down_timeout);
+  rule.timeout = std::min(rule.timeout, state.options.link_down_timeout);
   return rule;
 }
 
@@ -184,27 +184,27 @@ bool IsActive(const Chip& chip, Code code) {
   return track != chip.tracks().end() && track->active();
 }
 
-void ApplyEvent(World& world, Chip& chip, const DriverEvent& event) {
+void ApplyEvent(MonitorState& state, Chip& chip, const DriverEvent& event) {
   const bool recovery = event.assertion == api::FaultEvent::RECOVERED;
   const bool full = chip.tracks_size() >= kMostTracks;
-  if (recovery || full) world.orders.polls.insert(IdOf(chip));
+  if (recovery || full) state.orders.polls.insert(IdOf(chip));
   if ((recovery || full) && !FindTrack(chip, event.code)) return;
 
   Track& track = TrackOf(chip, event.code);
-  track.set_event_ticket(++world.last_ticket);
+  track.set_event_ticket(++state.last_ticket);
   if (recovery) {
     track.set_recovering(track.reported());
     return;
   }
   track.set_severity(event.severity);
   if (event.assertion == api::FaultEvent::ONE_OFF) {
-    ApplyOneOff(world, chip, track);
+    ApplyOneOff(state, chip, track);
   } else {
-    ApplyOccurrence(world, chip, track);
+    ApplyOccurrence(state, chip, track);
   }
 }
 
-void ApplyReading(World& world, Chip& chip, const Reading& reading, bool first) {
+void ApplyReading(MonitorState& state, Chip& chip, const Reading& reading, bool first) {
   for (const Code code : reading.dropped ? std::vector{kCardDropped} : reading.codes) {
     Track& track = TrackOf(chip, code);
     // The list has no severities, but the chip's health is the worst of them.
@@ -212,15 +212,15 @@ void ApplyReading(World& world, Chip& chip, const Reading& reading, bool first) 
       track.set_severity(reading.health);
     }
     if (track.reported()) continue;
-    track.set_events_expected(EventsExpected(world, track) + 1);
-    track.set_event_expected_until(world.In(world.options.poll_period));
-    SetPresence(world, chip, track, true, track.inferred());
+    track.set_events_expected(EventsExpected(state, track) + 1);
+    track.set_event_expected_until(state.In(state.options.poll_period));
+    SetPresence(state, chip, track, true, track.inferred());
   }
   if (reading.dropped) return;  // its list cannot be read
   for (Track& track : *chip.mutable_tracks()) {
     if (!track.reported() || std::ranges::count(reading.codes, track.code()) > 0) continue;
-    if ((first && reading.ticket > track.event_ticket()) || MayClear(world, track, reading)) {
-      SetPresence(world, chip, track, false, track.inferred());
+    if ((first && reading.ticket > track.event_ticket()) || MayClear(state, track, reading)) {
+      SetPresence(state, chip, track, false, track.inferred());
     }
   }
 }
@@ -237,50 +237,50 @@ bool HasLostHeartbeat(const Chip& chip, const Reading& reading) {
   return reading.health == kCriticalSeverity && std::ranges::all_of(reading.codes, is_not_critical);
 }
 
-void Infer(World& world, Chip& chip, Code code, bool present) {
+void Infer(MonitorState& state, Chip& chip, Code code, bool present) {
   if (!present && !FindTrack(chip, code)) return;
   Track& track = TrackOf(chip, code);
-  SetPresence(world, chip, track, track.reported(), present);
+  SetPresence(state, chip, track, track.reported(), present);
 }
 
-void AdvanceFaults(World& world, Chip& chip) {
+void AdvanceFaults(MonitorState& state, Chip& chip) {
   // What was true before a restart or a reset must not time out or be released unseen.
-  const bool current = world.FaultsKnown(IdOf(chip));
+  const bool current = state.FaultsKnown(IdOf(chip));
   for (Track& track : *chip.mutable_tracks()) {
-    Reconcile(world, chip, track);
-    if (current) RunTimers(world, chip, track);
+    Reconcile(state, chip, track);
+    if (current) RunTimers(state, chip, track);
   }
   EraseIf(*chip.mutable_tracks(), [&](const Track& track) {
     return !track.active() && !track.has_held_until() && track.counted_at().empty() &&
            !track.has_by_duration() && !track.has_by_frequency() &&
-           EventsExpected(world, track) == 0;
+           EventsExpected(state, track) == 0;
   });
 }
 
-void RejudgeEscalations(World& world, Chip& chip) {
+void RejudgeEscalations(MonitorState& state, Chip& chip) {
   for (Track& track : *chip.mutable_tracks()) {
     if (track.has_by_frequency()) {
-      if (const FrequencyRule* rule = world.policy.escalations.FrequencyOf(track.code())) {
+      if (const FrequencyRule* rule = state.policy.escalations.FrequencyOf(track.code())) {
         track.mutable_by_frequency()->set_level(rule->level);
       } else {
-        NoteRelease(world, chip, track.release_by_frequency());
+        NoteRelease(state, chip, track.release_by_frequency());
       }
     }
     if (!track.has_by_duration()) continue;
-    if (const std::optional<DurationRule> rule = DurationRuleOf(world, track.code())) {
+    if (const std::optional<DurationRule> rule = DurationRuleOf(state, track.code())) {
       track.mutable_by_duration()->set_level(rule->level);
     } else {
-      NoteRelease(world, chip, track.release_by_duration());
+      NoteRelease(state, chip, track.release_by_duration());
     }
   }
 }
 
-void ReleaseIsolation(World& world, Chip& chip) {
-  if (chip.has_isolation()) NoteRelease(world, chip, chip.release_isolation());
+void ReleaseIsolation(MonitorState& state, Chip& chip) {
+  if (chip.has_isolation()) NoteRelease(state, chip, chip.release_isolation());
   for (Track& track : *chip.mutable_tracks()) {
     if (track.by_frequency().level() != api::LEVEL_MANUALLY_SEPARATE) continue;
     track.clear_counted_at();
-    NoteRelease(world, chip, track.release_by_frequency());
+    NoteRelease(state, chip, track.release_by_frequency());
   }
 }
 

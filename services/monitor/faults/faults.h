@@ -15,32 +15,32 @@ struct DriverEvent {
   unsigned severity;
 };
 
-void ApplyEvent(World& world, state::Chip& chip, const DriverEvent& event);
+void ApplyEvent(MonitorState& state, stored::Chip& chip, const DriverEvent& event);
 // `reading` must not be a failure. `first` says that nothing was known of the chip just before.
-void ApplyReading(World& world, state::Chip& chip, const Reading& reading, bool first);
+void ApplyReading(MonitorState& state, stored::Chip& chip, const Reading& reading, bool first);
 // The driver calls such a chip critical, but may list no code that says why.
-bool HasLostHeartbeat(const state::Chip& chip, const Reading& reading);
+bool HasLostHeartbeat(const stored::Chip& chip, const Reading& reading);
 // Raises or clears a code on the monitor's own evidence. Polls leave it alone.
-void Infer(World& world, state::Chip& chip, Code code, bool present);
+void Infer(MonitorState& state, stored::Chip& chip, Code code, bool present);
 
 // Runs the chip's timers.
-void AdvanceFaults(World& world, state::Chip& chip);
+void AdvanceFaults(MonitorState& state, stored::Chip& chip);
 // After a change of policy: an escalation takes its rule's new level, or ends with its rule.
-void RejudgeEscalations(World& world, state::Chip& chip);
+void RejudgeEscalations(MonitorState& state, stored::Chip& chip);
 // Ends the isolation, whether a rule or an operator imposed it.
-void ReleaseIsolation(World& world, state::Chip& chip);
+void ReleaseIsolation(MonitorState& state, stored::Chip& chip);
 
 // Adds one if there is none.
-state::Track& TrackOf(state::Chip& chip, Code code);
-bool IsActive(const state::Chip& chip, Code code);
+stored::Track& TrackOf(stored::Chip& chip, Code code);
+bool IsActive(const stored::Chip& chip, Code code);
 
 // The policy's, except that the link-down setting caps the link's rule or stands in for it.
-std::optional<DurationRule> DurationRuleOf(const World& world, Code code);
+std::optional<DurationRule> DurationRuleOf(const MonitorState& state, Code code);
 
 // Before any escalation.
-api::Level OwnLevel(const Policy& policy, const state::Track& track);
+api::Level OwnLevel(const Policy& policy, const stored::Track& track);
 // LEVEL_NORMAL for a code that is neither active nor escalated.
-api::Level LevelOf(const Policy& policy, const state::Track& track);
+api::Level LevelOf(const Policy& policy, const stored::Track& track);
 
 struct Levels {
   api::Level health = api::LEVEL_NORMAL;
@@ -50,6 +50,6 @@ struct Levels {
   bool network_unhealthy() const { return network >= api::LEVEL_SUB_HEALTH; }
 };
 
-Levels LevelsOf(const Policy& policy, const state::Chip& chip);
+Levels LevelsOf(const Policy& policy, const stored::Chip& chip);
 
 }  // namespace npud::monitor

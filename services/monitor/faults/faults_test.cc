@@ -296,7 +296,7 @@ TEST_F(Faults, AFloodOfBogusCodesIsBounded) {
 }
 
 TEST(Timeline, FollowsUptimeWithinABootAndTheWallClockAcrossOne) {
-  state::Anchor anchor;
+  stored::Anchor anchor;
   const Timeline first({}, {"a", 100, 5'000});
   first.Stamp({"a", 200, 5'100}, anchor);
   const Millis saved = first.At({"a", 200, 5'100}).steady;

@@ -7,11 +7,11 @@
 namespace npud::monitor {
 
 // Adds an unseen chip if there is none.
-state::Chip& ChipNumbered(World& world, int physical_id);
+stored::Chip& ChipNumbered(MonitorState& state, int physical_id);
 
-void Isolate(const World& world, state::Chip& chip, const std::string& reason);
+void Isolate(const MonitorState& state, stored::Chip& chip, const std::string& reason);
 
 // A listed chip stays isolated whatever its reasons say, and even if they cannot be read.
-void Adopt(World& world, const api::RecordedIsolation& recorded);
+void ImportIsolation(MonitorState& state, const api::RecordedIsolation& recorded);
 
 }  // namespace npud::monitor

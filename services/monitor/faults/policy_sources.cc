@@ -8,69 +8,69 @@
 namespace npud::monitor {
 namespace {
 
-state::PolicyFile* InForce(World& world, const std::string& name) {
-  auto& files = *world.node.mutable_policy_files();
-  const auto found = std::ranges::find(files, name, &state::PolicyFile::name);
+stored::PolicyFile* InForce(MonitorState& state, const std::string& name) {
+  auto& files = *state.node.mutable_policy_files();
+  const auto found = std::ranges::find(files, name, &stored::PolicyFile::name);
   return found == files.end() ? nullptr : &*found;
 }
 
 }  // namespace
 
-void PolicySources::Restore(World& world) {
-  world.policy = BuiltInPolicy();
+void PolicySources::Restore(MonitorState& state) {
+  state.policy = BuiltInPolicy();
   for (const char* name : kPolicyFiles) {
     // It was accepted once. If a later version refuses it, the next Update says so.
-    const state::PolicyFile* file = InForce(world, name);
-    if (file != nullptr && !ApplyPolicyFile(name, file->text(), world.policy).ok()) {
-      EraseIf(*world.node.mutable_policy_files(), [&](const auto& each) { return &each == file; });
+    const stored::PolicyFile* file = InForce(state, name);
+    if (file != nullptr && !ApplyPolicyFile(name, file->text(), state.policy).ok()) {
+      EraseIf(*state.node.mutable_policy_files(), [&](const auto& each) { return &each == file; });
     }
   }
 }
 
-void PolicySources::Update(World& world, const PolicyTexts& files,
+void PolicySources::Update(MonitorState& state, const PolicyTexts& files,
                            const api::FaultConfig* config_map) {
   bool changed = false;
   for (const std::string name : kPolicyFiles) {
-    const state::PolicyFile* current = InForce(world, name);
+    const stored::PolicyFile* current = InForce(state, name);
     if (config_map && config_map->files().contains(name)) {
-      changed |= Offer(world, name, config_map->files().at(name), true);
+      changed |= Offer(state, name, config_map->files().at(name), true);
     } else if (config_map || !current || !current->from_config_map()) {
       changed |=
-          files.contains(name) ? Offer(world, name, files.at(name), false) : Withdraw(world, name);
+          files.contains(name) ? Offer(state, name, files.at(name), false) : Withdraw(state, name);
     }
   }
   if (!changed) return;
-  Restore(world);
-  for (state::Chip& chip : *world.node.mutable_chips()) RejudgeEscalations(world, chip);
+  Restore(state);
+  for (stored::Chip& chip : *state.node.mutable_chips()) RejudgeEscalations(state, chip);
 }
 
-bool PolicySources::Offer(World& world, const std::string& name,
+bool PolicySources::Offer(MonitorState& state, const std::string& name,
                           const absl::StatusOr<std::string>& text, bool from_config_map) {
-  state::PolicyFile* current = InForce(world, name);
+  stored::PolicyFile* current = InForce(state, name);
   const bool same = current != nullptr && text.ok() && current->text() == *text;
   if (!same) {
-    Policy trial = world.policy;
+    Policy trial = state.policy;
     const absl::Status status = text.ok() ? ApplyPolicyFile(name, *text, trial) : text.status();
     if (!status.ok()) {
       const std::string error = (from_config_map ? "the ConfigMap's " : "") + MessageOf(status);
       if (std::exchange(errors_[name], error) != error) {
-        world.Note(api::Notice::POLICY_REFUSED, 0).set_error(error);
+        state.Note(api::Notice::POLICY_REFUSED, 0).set_error(error);
       }
       return false;
     }
   }
   errors_.erase(name);
-  if (!current) current = world.node.add_policy_files();
+  if (!current) current = state.node.add_policy_files();
   current->set_name(name);
   current->set_text(*text);
   current->set_from_config_map(from_config_map);
   return !same;
 }
 
-bool PolicySources::Withdraw(World& world, const std::string& name) {
+bool PolicySources::Withdraw(MonitorState& state, const std::string& name) {
   errors_.erase(name);
-  const bool had = InForce(world, name) != nullptr;
-  EraseIf(*world.node.mutable_policy_files(),
+  const bool had = InForce(state, name) != nullptr;
+  EraseIf(*state.node.mutable_policy_files(),
           [&](const auto& file) { return file.name() == name; });
   return had;
 }

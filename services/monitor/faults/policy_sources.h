@@ -17,19 +17,19 @@ using PolicyTexts = std::map<std::string, absl::StatusOr<std::string>>;
 class PolicySources {
  public:
   // Puts the saved texts in force.
-  static void Restore(World& world);
+  static void Restore(MonitorState& state);
 
   // `config_map` is null while it is unknown; what last came from it then stays.
-  void Update(World& world, const PolicyTexts& files, const api::FaultConfig* config_map);
+  void Update(MonitorState& state, const PolicyTexts& files, const api::FaultConfig* config_map);
 
   // Why each of the files that are refused at present is.
   const std::map<std::string, std::string>& errors() const { return errors_; }
 
  private:
   // These return whether the text in force has changed.
-  bool Offer(World& world, const std::string& name, const absl::StatusOr<std::string>& text,
+  bool Offer(MonitorState& state, const std::string& name, const absl::StatusOr<std::string>& text,
              bool from_config_map);
-  bool Withdraw(World& world, const std::string& name);
+  bool Withdraw(MonitorState& state, const std::string& name);
 
   std::map<std::string, std::string> errors_;
 };

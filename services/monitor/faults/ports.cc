@@ -17,38 +17,38 @@ bool IsPortCode(Code code) {
   return code == kLinkDown || code == kEthernetPortDown || code == kUbPortDown;
 }
 
-bool NeedsPortChecks(const state::Chip& chip, api::Family family) {
-  return std::ranges::any_of(chip.tracks(), [&](const state::Track& track) {
+bool NeedsPortChecks(const stored::Chip& chip, api::Family family) {
+  return std::ranges::any_of(chip.tracks(), [&](const stored::Track& track) {
     return IsPortCode(track.code()) &&
            (family == api::FAMILY_A5 ? track.active() : track.inferred());
   });
 }
 
-void ApplyPorts(World& world, state::Chip& chip, const Ports& ports) {
+void ApplyPorts(MonitorState& state, stored::Chip& chip, const Ports& ports) {
   // While the driver reports the link itself, its recovery event is the faster witness.
-  Infer(world, chip, kLinkDown, ports.link_down && !TrackOf(chip, kLinkDown).reported());
-  Infer(world, chip, kEthernetPortDown, ports.ethernet_down > 0);
-  Infer(world, chip, kOneEthernetPortDown, ports.ethernet_down == 1);
-  Infer(world, chip, kBothEthernetPortsDown, ports.ethernet_down > 1);
-  Infer(world, chip, kUbPortDown, ports.ub_down > 0 && IsActive(chip, kUbPortDown));
+  Infer(state, chip, kLinkDown, ports.link_down && !TrackOf(chip, kLinkDown).reported());
+  Infer(state, chip, kEthernetPortDown, ports.ethernet_down > 0);
+  Infer(state, chip, kOneEthernetPortDown, ports.ethernet_down == 1);
+  Infer(state, chip, kBothEthernetPortsDown, ports.ethernet_down > 1);
+  Infer(state, chip, kUbPortDown, ports.ub_down > 0 && IsActive(chip, kUbPortDown));
 }
 
-void AdvanceUbPorts(World& world) {
-  const bool everywhere = std::ranges::all_of(world.node.chips(), [&](const state::Chip& chip) {
-    return !world.sights.contains(IdOf(chip)) || IsActive(chip, kUbPortDown);
+void AdvanceUbPorts(MonitorState& state) {
+  const bool everywhere = std::ranges::all_of(state.node.chips(), [&](const stored::Chip& chip) {
+    return !state.observations.contains(IdOf(chip)) || IsActive(chip, kUbPortDown);
   });
-  for (state::Chip& chip : *world.node.mutable_chips()) {
+  for (stored::Chip& chip : *state.node.mutable_chips()) {
     const bool down = IsActive(chip, kUbPortDown);
     if (!down || everywhere) {
       chip.clear_alone_with_port_down_at();
     } else if (!chip.has_alone_with_port_down_at()) {
-      chip.set_alone_with_port_down_at(world.now.steady);
+      chip.set_alone_with_port_down_at(state.now.steady);
     }
     const bool alone = chip.has_alone_with_port_down_at() &&
-                       world.Reached(chip.alone_with_port_down_at() + kTimeForTheOthers.count());
+                       state.Reached(chip.alone_with_port_down_at() + kTimeForTheOthers.count());
     const bool was_everywhere = IsActive(chip, kUbPortDownEverywhere);
-    Infer(world, chip, kUbPortDownHere, alone);
-    Infer(world, chip, kUbPortDownEverywhere, down && !alone && (everywhere || was_everywhere));
+    Infer(state, chip, kUbPortDownHere, alone);
+    Infer(state, chip, kUbPortDownEverywhere, down && !alone && (everywhere || was_everywhere));
   }
 }
 

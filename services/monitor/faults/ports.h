@@ -15,11 +15,11 @@ struct Ports {
 // Whether news of this code is a reason to ask hccn_tool.
 bool IsPortCode(Code code);
 // Whether hccn_tool should be asked at every poll, because only it can end one of the faults.
-bool NeedsPortChecks(const state::Chip& chip, api::Family family);
+bool NeedsPortChecks(const stored::Chip& chip, api::Family family);
 
-void ApplyPorts(World& world, state::Chip& chip, const Ports& ports);
+void ApplyPorts(MonitorState& state, stored::Chip& chip, const Ports& ports);
 
 // A5: a UB port that is down on one chip isolates it. On every chip, the switch is to blame.
-void AdvanceUbPorts(World& world);
+void AdvanceUbPorts(MonitorState& state);
 
 }  // namespace npud::monitor

@@ -25,9 +25,9 @@ std::string Describe(const DurationRule& rule) {
   return fmt::format("lasting {} makes it {}", Spoken(rule.timeout), LevelName(rule.level));
 }
 
-std::string Describe(const World& world, const FrequencyRule& rule) {
+std::string Describe(const MonitorState& state, const FrequencyRule& rule) {
   return fmt::format("{} {} within {} make it {}", rule.times,
-                     DurationRuleOf(world, rule.code) ? "such stretches" : "occurrences",
+                     DurationRuleOf(state, rule.code) ? "such stretches" : "occurrences",
                      Spoken(rule.window), LevelName(rule.level));
 }
 
@@ -42,69 +42,70 @@ std::string Effect(Code code, api::Level level) {
 }
 
 // `chip` is null for a code that is asked about in general.
-std::string Remedy(const World& world, api::Level level, const state::Chip* chip) {
+std::string Remedy(const MonitorState& state, api::Level level, const stored::Chip* chip) {
   if (level < api::LEVEL_RESTART_REQUEST)
     return "it ends when the fault clears; nothing need be done";
   if (!IsRestartLevel(level)) return "the fault must clear: repair or replace the chip";
-  if (world.options.hot_reset == HotReset::kNone) {
+  if (state.options.hot_reset == HotReset::kNone) {
     return "the fault must clear: reset the chip if it does not, or turn on faults.hotReset";
   }
   if (chip &&
-      ResetHelpOf(world, *chip, LevelsOf(world.policy, *chip).health) != api::RESET_HELP_NONE) {
+      ResetHelpOf(state, *chip, LevelsOf(state.policy, *chip).health) != api::RESET_HELP_NONE) {
     return "the fault must clear: npud does not reset the chip now";
   }
-  if (const std::string obstacle = chip ? ResetObstacle(world, *chip) : ""; !obstacle.empty()) {
+  if (const std::string obstacle = chip ? ResetObstacle(state, *chip) : ""; !obstacle.empty()) {
     return "the fault must clear: npud cannot reset the chip while " + obstacle;
   }
   return "the fault must clear: npud resets the chip once its group is idle";
 }
 
 // `track` is null for a code that is asked about in general.
-void AddRules(const World& world, Code code, const state::Track* track, Point& point) {
-  const ChipLevels& levels = world.policy.chip_levels;
-  const api::Level own = track ? OwnLevel(world.policy, *track) : levels.LevelOf(code);
+void AddRules(const MonitorState& state, Code code, const stored::Track* track, Point& point) {
+  const ChipLevels& levels = state.policy.chip_levels;
+  const api::Level own = track ? OwnLevel(state.policy, *track) : levels.LevelOf(code);
   if (levels.Lists(code) || IsNetworkCode(code)) {
     point.add_why(fmt::format("the policy makes it {}: {}", LevelName(own), Effect(code, own)));
   } else {
     point.add_why(
         "the policy does not list it, so it is SeparateNPU unless the driver calls it minor");
   }
-  if (const std::optional<DurationRule> rule = DurationRuleOf(world, code)) {
+  if (const std::optional<DurationRule> rule = DurationRuleOf(state, code)) {
     point.add_why(Describe(*rule) +
                   (track && track->has_by_duration() ? " (this rule fired)" : ""));
   }
-  if (const FrequencyRule* rule = world.policy.escalations.FrequencyOf(code)) {
-    std::string state;
+  if (const FrequencyRule* rule = state.policy.escalations.FrequencyOf(code)) {
+    std::string progress;
     if (track)
-      state = track->has_by_frequency() ? " (this rule fired)"
-                                        : fmt::format(" ({} so far)", track->counted_at_size());
-    point.add_why(Describe(world, *rule) + state);
+      progress = track->has_by_frequency() ? " (this rule fired)"
+                                           : fmt::format(" ({} so far)", track->counted_at_size());
+    point.add_why(Describe(state, *rule) + progress);
   }
 }
 
-std::string WayBack(const World& world, const state::Chip& chip, const state::Track& track) {
-  const FrequencyRule* frequency = world.policy.escalations.FrequencyOf(track.code());
-  const std::optional<DurationRule> duration = DurationRuleOf(world, track.code());
+std::string WayBack(const MonitorState& state, const stored::Chip& chip,
+                    const stored::Track& track) {
+  const FrequencyRule* frequency = state.policy.escalations.FrequencyOf(track.code());
+  const std::optional<DurationRule> duration = DurationRuleOf(state, track.code());
   Duration wait = track.has_by_duration() && duration ? duration->recover_after : 0s;
   if (track.has_by_frequency()) {
     if (!frequency || !frequency->release_after) return "repair the chip, then run npud release";
     wait = std::max(wait, *frequency->release_after);
   }
-  if (wait == 0s) return track.active() ? Remedy(world, LevelOf(world.policy, track), &chip) : "";
+  if (wait == 0s) return track.active() ? Remedy(state, LevelOf(state.policy, track), &chip) : "";
   if (track.active()) return "the fault must clear, and stay away for " + Spoken(wait);
   return "the fault must stay away for another " +
-         Spoken(wait - Duration(world.now.steady - track.changed_at()));
+         Spoken(wait - Duration(state.now.steady - track.changed_at()));
 }
 
-Point TrackPoint(const World& world, const state::Chip& chip, const state::Track& track) {
+Point TrackPoint(const MonitorState& state, const stored::Chip& chip, const stored::Track& track) {
   Point point;
-  const api::Level level = LevelOf(world.policy, track);
-  point.set_what(fmt::format("fault {} {}", world.policy.chip_levels.Spell(track.code()),
+  const api::Level level = LevelOf(state.policy, track);
+  point.set_what(fmt::format("fault {} {}", state.policy.chip_levels.Spell(track.code()),
                              track.active() ? "is active" : "has cleared"));
   if (level != api::LEVEL_NORMAL) point.set_level(std::string(LevelName(level)));
   point.set_since_ms(track.since_ms());
-  AddRules(world, track.code(), &track, point);
-  point.set_way_back(WayBack(world, chip, track));
+  AddRules(state, track.code(), &track, point);
+  point.set_way_back(WayBack(state, chip, track));
   return point;
 }
 
@@ -116,35 +117,36 @@ Point& AddPoint(api::Explanation& explanation, const std::string& what,
   return point;
 }
 
-void AddRestrictions(const World& world, const state::Chip& chip, api::Explanation& explanation) {
-  const Levels levels = LevelsOf(world.policy, chip);
+void AddRestrictions(const MonitorState& state, const stored::Chip& chip,
+                     api::Explanation& explanation) {
+  const Levels levels = LevelsOf(state.policy, chip);
   if (chip.has_isolation()) {
     Point& point = AddPoint(explanation, "an operator has isolated it", "run npud release");
     point.set_level(std::string(LevelName(chip.isolation().level())));
     point.set_since_ms(chip.isolation().since_ms());
     if (!chip.isolation().reason().empty()) point.add_why(chip.isolation().reason());
   }
-  if (const state::Reset* reset = world.ResetOf(IdOf(chip))) {
-    std::string phase = state::Reset::Phase_Name(reset->phase());
+  if (const stored::Reset* reset = state.ResetOf(IdOf(chip))) {
+    std::string phase = stored::Reset::Phase_Name(reset->phase());
     std::ranges::transform(phase, phase.begin(),
                            [](char c) { return c == '_' ? ' ' : absl::ascii_tolower(c); });
     AddPoint(explanation, fmt::format("it is in the reset of chip {}", reset->faulty_chip()),
              "wait for the reset to end")
         .add_why("the reset is " + phase);
-  } else if (world.node.paused()) {
+  } else if (state.node.paused()) {
     AddPoint(explanation, "npud is paused", "run npud resume");
-  } else if (const std::string why = WhyUnknown(world, IdOf(chip)); !why.empty()) {
+  } else if (const std::string why = WhyUnknown(state, IdOf(chip)); !why.empty()) {
     AddPoint(explanation, "its state is unknown", "the driver must answer again; try npud doctor")
         .add_why(why);
   }
   if (IsRestartLevel(levels.health) &&
-      ResetHelpOf(world, chip, levels.health) == api::RESET_HELP_MANUAL) {
+      ResetHelpOf(state, chip, levels.health) == api::RESET_HELP_MANUAL) {
     AddPoint(explanation,
              chip.reset_refusal().empty()
                  ? "npud's resets have not cured it"
                  : "the driver refuses to reset it: " + chip.reset_refusal(),
              "reset it yourself; npud tries again in " +
-                 Spoken(Duration(chip.budget_refills_at() - world.now.steady)));
+                 Spoken(Duration(chip.budget_refills_at() - state.now.steady)));
   }
   if ((chip.needs_readmission() && !levels.unhealthy()) ||
       (chip.network_needs_readmission() && !levels.network_unhealthy())) {
@@ -174,20 +176,20 @@ std::string Describe(const api::Notice& notice) {
   return fmt::format("released from {}", LevelName(notice.released(0).level()));
 }
 
-api::Explanation ExplainChip(const World& world, const state::Chip& chip) {
+api::Explanation ExplainChip(const MonitorState& state, const stored::Chip& chip) {
   api::Explanation explanation;
-  for (const state::Track& track : chip.tracks()) {
-    if (LevelOf(world.policy, track) != api::LEVEL_NORMAL || !track.counted_at().empty()) {
-      *explanation.add_points() = TrackPoint(world, chip, track);
+  for (const stored::Track& track : chip.tracks()) {
+    if (LevelOf(state.policy, track) != api::LEVEL_NORMAL || !track.counted_at().empty()) {
+      *explanation.add_points() = TrackPoint(state, chip, track);
     }
   }
-  AddRestrictions(world, chip, explanation);
-  for (const api::FaultEvent& event : world.node.events()) {
+  AddRestrictions(state, chip, explanation);
+  for (const api::FaultEvent& event : state.node.events()) {
     if (event.chip() != IdOf(chip)) continue;
     AddHappening(explanation, event.time_ms(),
                  fmt::format("fault {} {}", event.code(), Verb(event)));
   }
-  for (const api::Notice& notice : world.node.notices()) {
+  for (const api::Notice& notice : state.node.notices()) {
     const bool in_group =
         std::ranges::count(notice.reset_logic_ids(), chip.description().logic_id()) > 0;
     if (in_group || (notice.chip() == IdOf(chip) && !notice.released().empty())) {
@@ -197,17 +199,17 @@ api::Explanation ExplainChip(const World& world, const state::Chip& chip) {
   return explanation;
 }
 
-api::Explanation ExplainCode(const World& world, Code code) {
+api::Explanation ExplainCode(const MonitorState& state, Code code) {
   api::Explanation explanation;
-  const api::Level level = world.policy.chip_levels.LevelOf(code);
-  Point& point = AddPoint(explanation, "fault " + world.policy.chip_levels.Spell(code),
-                          Remedy(world, level, nullptr));
+  const api::Level level = state.policy.chip_levels.LevelOf(code);
+  Point& point = AddPoint(explanation, "fault " + state.policy.chip_levels.Spell(code),
+                          Remedy(state, level, nullptr));
   point.set_level(std::string(LevelName(level)));
-  AddRules(world, code, nullptr, point);
-  for (const state::Chip& chip : world.node.chips()) {
+  AddRules(state, code, nullptr, point);
+  for (const stored::Chip& chip : state.node.chips()) {
     if (IsActive(chip, code)) point.add_why(fmt::format("chip {} has it now", IdOf(chip)));
   }
-  for (const api::FaultEvent& event : world.node.events()) {
+  for (const api::FaultEvent& event : state.node.events()) {
     if (ParseCode(event.code()) != code) continue;
     AddHappening(explanation, event.time_ms(),
                  fmt::format("{} on chip {}", Verb(event), event.chip()));
@@ -215,10 +217,10 @@ api::Explanation ExplainCode(const World& world, Code code) {
   return explanation;
 }
 
-api::Explanation ExplainSwitchCode(const World& world, std::string code) {
+api::Explanation ExplainSwitchCode(const MonitorState& state, std::string code) {
   std::erase(code, ' ');
   api::Explanation explanation;
-  const api::Level level = world.policy.SwitchLevelOf(code);
+  const api::Level level = state.policy.SwitchLevelOf(code);
   Point& point = AddPoint(explanation, fmt::format("switch fault {:.50}", code), "");
   if (level == api::LEVEL_NORMAL) {
     point.add_why("the policy does not list it, so it is not reported");
@@ -231,13 +233,14 @@ api::Explanation ExplainSwitchCode(const World& world, std::string code) {
 
 }  // namespace
 
-absl::StatusOr<api::Explanation> Explain(const World& world, const api::Question& question) {
+absl::StatusOr<api::Explanation> Explain(const MonitorState& state, const api::Question& question) {
   if (question.has_chip()) {
-    if (const state::Chip* chip = world.FindChip(question.chip())) return ExplainChip(world, *chip);
+    if (const stored::Chip* chip = state.FindChip(question.chip()))
+      return ExplainChip(state, *chip);
     return absl::NotFoundError(fmt::format("this node has no chip {}", question.chip()));
   }
-  if (question.code().starts_with('[')) return ExplainSwitchCode(world, question.code());
-  if (const std::optional<Code> code = ParseCode(question.code())) return ExplainCode(world, *code);
+  if (question.code().starts_with('[')) return ExplainSwitchCode(state, question.code());
+  if (const std::optional<Code> code = ParseCode(question.code())) return ExplainCode(state, *code);
   return absl::NotFoundError(fmt::format("\"{:.50}\" is not a fault code", question.code()));
 }
 

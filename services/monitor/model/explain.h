@@ -7,7 +7,7 @@
 
 namespace npud::monitor {
 
-// `world.now` must be the present.
-absl::StatusOr<api::Explanation> Explain(const World& world, const api::Question& question);
+// `state.now` must be the present.
+absl::StatusOr<api::Explanation> Explain(const MonitorState& state, const api::Question& question);
 
 }  // namespace npud::monitor

@@ -13,13 +13,13 @@ class Explanations : public TestRig {
   api::Explanation OfChip(int id) const {
     api::Question question;
     question.set_chip(id);
-    return *Explain(model_->world(), question);
+    return *Explain(model_->state(), question);
   }
 
   absl::StatusOr<api::Explanation> OfCode(const std::string& code) const {
     api::Question question;
     question.set_code(code);
-    return Explain(model_->world(), question);
+    return Explain(model_->state(), question);
   }
 };
 

@@ -16,51 +16,51 @@ constexpr size_t kLongestReason = 256;
 
 }  // namespace
 
-Model::Model(Options options, state::Node saved, Now now)
-    : world_{.options = std::move(options), .node = std::move(saved), .now = now} {
-  for (state::Chip& chip : *world_.node.mutable_chips()) {
-    for (state::Track& track : *chip.mutable_tracks()) {
+Model::Model(Options options, stored::Node saved, Now now)
+    : state_{.options = std::move(options), .node = std::move(saved), .now = now} {
+  for (stored::Chip& chip : *state_.node.mutable_chips()) {
+    for (stored::Track& track : *chip.mutable_tracks()) {
       // Both are about events that were on their way to the last process.
       track.clear_event_ticket();
       track.clear_event_expected_until();
     }
   }
-  PolicySources::Restore(world_);
-  ResumeResets(world_);
+  PolicySources::Restore(state_);
+  ResumeResets(state_);
 }
 
 void Model::OnChipsListed(const std::vector<api::Chip>& chips) {
-  TakeListing(world_, chips);
-  for (const api::Chip& listed : chips) world_.orders.polls.insert(listed.physical_id());
+  TakeListing(state_, chips);
+  for (const api::Chip& listed : chips) state_.orders.polls.insert(listed.physical_id());
 }
 
 bool Model::OnDieId(int chip, const std::string& die_id) {
-  const bool changed = Identify(world_, chip, die_id);
+  const bool changed = Identify(state_, chip, die_id);
   chips_changed_ |= changed;
   return changed;
 }
 
 void Model::OnDescribed(const api::Board& board, const api::Chip& description) {
-  // One chip speaks for the board, or small differences between them would show as changes.
+  // The board is taken from one chip, or small differences between them would show as changes.
   const int id = description.physical_id();
-  const bool knows_more = board.has_super_pod() && !world_.node.board().has_super_pod();
-  const bool knows_less = !board.has_super_pod() && world_.node.board().has_super_pod();
-  if (!spokesman_ || knows_more || (id <= spokesman_ && !knows_less)) {
-    spokesman_ = id;
+  const bool knows_more = board.has_super_pod() && !state_.node.board().has_super_pod();
+  const bool knows_less = !board.has_super_pod() && state_.node.board().has_super_pod();
+  if (!board_source_ || knows_more || (id <= board_source_ && !knows_less)) {
+    board_source_ = id;
     // Cards of another model may well have fewer chips.
-    const api::Board& before = world_.node.board();
+    const api::Board& before = state_.node.board();
     if (board.chip_name() != before.chip_name() ||
         (chips_changed_ && board.board_id() != before.board_id())) {
-      RetireMissingChips(world_);
+      RetireMissingChips(state_);
     }
-    *world_.node.mutable_board() = board;
+    *state_.node.mutable_board() = board;
   }
-  api::Chip& known = *world_.FindChip(id)->mutable_description();
+  api::Chip& known = *state_.FindChip(id)->mutable_description();
   const std::string die_id = known.die_id();  // only OnDieId changes it
   known = description;
   known.set_die_id(die_id);
   // A dead chip may never tell its product, and a Duo's two chips are reset together.
-  for (state::Chip& other : *world_.node.mutable_chips()) {
+  for (stored::Chip& other : *state_.node.mutable_chips()) {
     api::Chip& sibling = *other.mutable_description();
     if (sibling.product().empty() && other.seen() && sibling.card_id() == description.card_id()) {
       sibling.set_product(description.product());
@@ -70,179 +70,182 @@ void Model::OnDescribed(const api::Board& board, const api::Chip& description) {
 
 bool Model::Ignores(Code code) const {
   return code == 0 || code == kResetFinished ||
-         (code == kUbPortDown && world_.node.board().family() != api::FAMILY_A5);
+         (code == kUbPortDown && state_.node.board().family() != api::FAMILY_A5);
 }
 
 void Model::OnReading(Now now, int chip, Reading reading) {
-  world_.now = now;
-  Sight& sight = world_.sights.at(chip);
-  if (reading.ticket < sight.stale_before) return;
+  state_.now = now;
+  ChipObservation& observation = state_.observations.at(chip);
+  if (reading.ticket < observation.stale_before) return;
   std::erase_if(reading.codes, [&](Code code) { return Ignores(code); });
-  if (reading.failure.empty() && !world_.Blind(chip)) {
-    state::Chip& state = *world_.FindChip(chip);
-    if (HasLostHeartbeat(state, reading)) reading.codes.push_back(kCardDropped);
-    ApplyReading(world_, state, reading, !std::exchange(sight.faults_known, true));
-    if (NeedsPortChecks(state, world_.node.board().family()))
-      world_.orders.port_checks.insert(chip);
+  if (reading.failure.empty() && !state_.MayBeDown(chip)) {
+    stored::Chip& known = *state_.FindChip(chip);
+    if (HasLostHeartbeat(known, reading)) reading.codes.push_back(kCardDropped);
+    ApplyReading(state_, known, reading, !std::exchange(observation.faults_known, true));
+    if (NeedsPortChecks(known, state_.node.board().family()))
+      state_.orders.port_checks.insert(chip);
   }
-  sight.reading = std::move(reading);
+  observation.reading = std::move(reading);
 }
 
 void Model::OnEvent(Now now, const DriverEvent& event) {
-  world_.now = now;
-  for (state::Chip& chip : *world_.node.mutable_chips()) {
+  state_.now = now;
+  for (stored::Chip& chip : *state_.node.mutable_chips()) {
     const int id = IdOf(chip);
-    if (chip.description().logic_id() != event.logic_id || !world_.sights.contains(id)) continue;
-    if (event.code == kResetFinished) world_.orders.polls.insert(id);
-    if (Ignores(event.code) || world_.Blind(id)) return;
-    ApplyEvent(world_, chip, event);
-    if (IsPortCode(event.code) && NeedsPortChecks(chip, world_.node.board().family())) {
-      world_.orders.port_checks.insert(id);
+    if (chip.description().logic_id() != event.logic_id || !state_.observations.contains(id))
+      continue;
+    if (event.code == kResetFinished) state_.orders.polls.insert(id);
+    if (Ignores(event.code) || state_.MayBeDown(id)) return;
+    ApplyEvent(state_, chip, event);
+    if (IsPortCode(event.code) && NeedsPortChecks(chip, state_.node.board().family())) {
+      state_.orders.port_checks.insert(id);
     }
   }
 }
 
 void Model::OnPorts(Now now, int chip, const Ports& ports) {
-  world_.now = now;
-  if (!world_.Blind(chip)) ApplyPorts(world_, *world_.FindChip(chip), ports);
+  state_.now = now;
+  if (!state_.MayBeDown(chip)) ApplyPorts(state_, *state_.FindChip(chip), ports);
 }
 
 void Model::OnActivity(Now now, int chip, const Activity& sample) {
-  world_.now = now;
+  state_.now = now;
   processes_[chip] = sample.pids;
-  Infer(world_, *world_.FindChip(chip), kHang,
-        hang_detectors_[chip].Add(sample, world_.policy.hang));
+  Infer(state_, *state_.FindChip(chip), kHang,
+        hang_detectors_[chip].Add(sample, state_.policy.hang));
 }
 
 void Model::OnResetCallEnded(Now now, const std::string& token, const absl::Status& status) {
-  world_.now = now;
-  EndResetCall(world_, token, status);
+  state_.now = now;
+  EndResetCall(state_, token, status);
 }
 
 void Model::OnPolicyTexts(Now now, const PolicyTexts& files, const api::FaultConfig* config_map) {
-  world_.now = now;
-  sources_.Update(world_, files, config_map);
+  state_.now = now;
+  sources_.Update(state_, files, config_map);
 }
 
-void Model::AdoptIsolation(Now now, const api::RecordedIsolation& recorded) {
-  world_.now = now;
-  if (!world_.node.isolation_known()) Adopt(world_, recorded);
+void Model::OnRecordedIsolation(Now now, const api::RecordedIsolation& recorded) {
+  state_.now = now;
+  if (!state_.node.isolation_known()) ImportIsolation(state_, recorded);
 }
 
-absl::StatusOr<state::Chip*> Model::SeenChip(int physical_id) {
+absl::StatusOr<stored::Chip*> Model::SeenChip(int physical_id) {
   if (const std::string waiting = WaitingFor(); !waiting.empty()) {
     return absl::UnavailableError("the monitor is waiting for " + waiting);
   }
-  state::Chip* chip = world_.FindChip(physical_id);
+  stored::Chip* chip = state_.FindChip(physical_id);
   if (chip && chip->seen()) return chip;
   return absl::NotFoundError(fmt::format("this node has no chip {}", physical_id));
 }
 
 absl::Status Model::Isolate(Now now, const api::IsolateRequest& request) {
-  world_.now = now;
+  state_.now = now;
   if (request.reason().size() > kLongestReason) {
     return absl::InvalidArgumentError(fmt::format("the reason is over {} bytes", kLongestReason));
   }
-  ASSIGN_OR_RETURN(state::Chip * chip, SeenChip(request.chip()));
-  monitor::Isolate(world_, *chip, request.reason());
+  ASSIGN_OR_RETURN(stored::Chip * chip, SeenChip(request.chip()));
+  monitor::Isolate(state_, *chip, request.reason());
   return absl::OkStatus();
 }
 
 absl::Status Model::Release(Now now, const api::ReleaseRequest& request) {
-  world_.now = now;
-  ASSIGN_OR_RETURN(state::Chip * chip, SeenChip(request.chip()));
+  state_.now = now;
+  ASSIGN_OR_RETURN(stored::Chip * chip, SeenChip(request.chip()));
   const auto scope = request.scope();
   if (scope != api::ReleaseRequest::READMIT_NETWORK) chip->clear_needs_readmission();
   if (scope != api::ReleaseRequest::READMIT_CHIP) chip->clear_network_needs_readmission();
   if (scope != api::ReleaseRequest::EVERYTHING) return absl::OkStatus();
-  ReleaseIsolation(world_, *chip);
-  if (!world_.sights.contains(request.chip()) && world_.ResetOf(request.chip()) == nullptr &&
-      world_.WhyNoDriver().empty()) {
+  ReleaseIsolation(state_, *chip);
+  if (!state_.observations.contains(request.chip()) && state_.ResetOf(request.chip()) == nullptr &&
+      state_.WhyNoDriver().empty()) {
     // The operator's way to say that a missing chip is gone for good.
-    EraseIf(*world_.node.mutable_chips(), [&](const state::Chip& each) { return &each == chip; });
+    EraseIf(*state_.node.mutable_chips(), [&](const stored::Chip& each) { return &each == chip; });
   }
   return absl::OkStatus();
 }
 
 absl::Status Model::SetPaused(Now now, bool paused) {
-  for (const state::Reset& reset : world_.node.resets()) {
+  for (const stored::Reset& reset : state_.node.resets()) {
     // One that is overdue may be waiting for a driver that has to be installed again.
     const bool overdue = now.steady >= reset.phase_ends_at();
-    if (!paused || reset.phase() == state::Reset::SETTLING || overdue) continue;
+    if (!paused || reset.phase() == stored::Reset::SETTLING || overdue) continue;
     return absl::FailedPreconditionError(
         fmt::format("chip {} is being reset; pause once that has ended", reset.faulty_chip()));
   }
-  world_.node.set_paused(paused);
+  state_.node.set_paused(paused);
   return absl::OkStatus();
 }
 
 bool Model::OnSaved(Ticket ticket) {
-  const Ticket before = std::exchange(world_.saved_ticket, std::max(world_.saved_ticket, ticket));
-  return std::ranges::any_of(world_.node.resets(), [&](const state::Reset& reset) {
-    return reset.phase() == state::Reset::ARMED && reset.phase_ticket() > before &&
+  const Ticket before = std::exchange(state_.saved_ticket, std::max(state_.saved_ticket, ticket));
+  return std::ranges::any_of(state_.node.resets(), [&](const stored::Reset& reset) {
+    return reset.phase() == stored::Reset::ARMED && reset.phase_ticket() > before &&
            reset.phase_ticket() <= ticket;
   });
 }
 
-void Model::UpdateReadmission(state::Chip& chip) const {
-  const Levels levels = LevelsOf(world_.policy, chip);
-  const bool hold = !world_.options.auto_stowing;
+void Model::UpdateReadmission(stored::Chip& chip) const {
+  const Levels levels = LevelsOf(state_.policy, chip);
+  const bool hold = !state_.options.auto_stowing;
   chip.set_needs_readmission(hold && (chip.needs_readmission() || levels.unhealthy()));
   chip.set_network_needs_readmission(
       hold && (chip.network_needs_readmission() || levels.network_unhealthy()));
 }
 
-Orders Model::Decide(Now now, const api::Holdings* holdings, const api::Cluster* cluster) {
-  world_.now = now;
-  world_.holdings = holdings;
-  world_.cluster = cluster;
-  world_.next_deadline = kNever;
-  if (world_.node.board().family() == api::FAMILY_A5 && !world_.sights.empty()) {
-    AdvanceUbPorts(world_);
+Orders Model::Decide(Now now, const api::Holdings* holdings, const api::ClusterState* cluster) {
+  state_.now = now;
+  state_.holdings = holdings;
+  state_.cluster = cluster;
+  state_.next_deadline = kNever;
+  if (state_.node.board().family() == api::FAMILY_A5 && !state_.observations.empty()) {
+    AdvanceUbPorts(state_);
   }
-  for (state::Chip& chip : *world_.node.mutable_chips()) {
-    AdvanceFaults(world_, chip);
+  for (stored::Chip& chip : *state_.node.mutable_chips()) {
+    AdvanceFaults(state_, chip);
     UpdateReadmission(chip);
   }
-  if (WaitingFor().empty()) AdvanceResets(world_);
-  std::erase_if(world_.orders.polls, [&](int chip) { return !world_.sights.contains(chip); });
-  return std::exchange(world_.orders, {});
+  if (WaitingFor().empty()) AdvanceResets(state_);
+  std::erase_if(state_.orders.polls, [&](int chip) { return !state_.observations.contains(chip); });
+  return std::exchange(state_.orders, {});
 }
 
 std::string Model::WaitingForChips() const {
-  if (!world_.WhyNoDriver().empty() && world_.node.board().family() != api::FAMILY_UNKNOWN) {
+  if (!state_.WhyNoDriver().empty() && state_.node.board().family() != api::FAMILY_UNKNOWN) {
     return "";  // the saved chips are published, all withheld
   }
-  if (world_.node.paused()) return "npud resume";
-  if (world_.sights.empty()) return "the driver to list a chip";
-  for (const auto& [chip, sight] : world_.sights) {
-    if (!sight.reading) return "the driver's first answers";
+  if (state_.node.paused()) return "npud resume";
+  if (state_.observations.empty()) return "the driver to list a chip";
+  for (const auto& [chip, observation] : state_.observations) {
+    if (!observation.reading) return "the driver's first answers";
   }
-  if (world_.node.board().family() == api::FAMILY_UNKNOWN) {
-    return "a chip to say what it is: " + WhyUnknown(world_, world_.sights.begin()->first);
+  if (state_.node.board().family() == api::FAMILY_UNKNOWN) {
+    return "a chip to say what it is: " + WhyUnknown(state_, state_.observations.begin()->first);
   }
   return "";
 }
 
 std::string Model::WaitingFor() const {
   if (std::string chips = WaitingForChips(); !chips.empty()) return chips;
-  return world_.node.isolation_known()
+  return state_.node.isolation_known()
              ? ""
              : "the device-info and fault-config ConfigMaps, since there is no saved state";
 }
 
 api::Hardware Model::View() const {
-  api::Hardware view = ViewOf(world_);
+  api::Hardware view = ViewOf(state_);
   for (api::Chip& chip : *view.mutable_chips()) {
     const auto pids = processes_.find(chip.physical_id());
     if (pids != processes_.end())
       chip.mutable_process_ids()->Add(pids->second.begin(), pids->second.end());
   }
   if (!switches_) return view;
-  *view.mutable_switches() = switches_->View(world_.policy);
+  *view.mutable_switches() = switches_->View(state_.policy);
   // A reset takes down links to the switches, which is no reason to give up the node.
-  const auto blind = [&](const api::Chip& chip) { return world_.Blind(chip.physical_id()); };
-  if (std::ranges::any_of(view.chips(), blind)) {
+  const auto may_be_down = [&](const api::Chip& chip) {
+    return state_.MayBeDown(chip.physical_id());
+  };
+  if (std::ranges::any_of(view.chips(), may_be_down)) {
     view.mutable_switches()->set_level(std::min(view.switches().level(), api::LEVEL_NOT_HANDLE));
   }
   return view;

@@ -2,7 +2,7 @@
 //
 //   model.OnEvent(now, event);                    // any number of inputs
 //   Orders orders = model.Decide(now, holdings, cluster);
-//   Publish(model.View()); Save(model.state());   // then carry out the orders
+//   Publish(model.View()); Save(model.stored());   // then carry out the orders
 //
 // Decide must also be called by next_deadline().
 #pragma once
@@ -18,7 +18,7 @@ namespace npud::monitor {
 class Model {
  public:
   // `saved` is empty at the first start.
-  Model(Options options, state::Node saved, Now now);
+  Model(Options options, stored::Node saved, Now now);
 
   // The driver lists these chips, of which only the IDs are set.
   void OnChipsListed(const std::vector<api::Chip>& chips);
@@ -26,12 +26,14 @@ class Model {
   bool OnDieId(int chip, const std::string& die_id);
   void OnDescribed(const api::Board& board, const api::Chip& description);
   // What keeps the chip from being given out, beyond its faults. Empty if nothing does.
-  void OnDoubt(int chip, std::string doubt) { world_.sights.at(chip).doubt = std::move(doubt); }
-  void OnDriverLost(std::string why) { world_.driver_lost = std::move(why); }
+  void OnDoubt(int chip, std::string doubt) {
+    state_.observations.at(chip).doubt = std::move(doubt);
+  }
+  void OnDriverLost(std::string why) { state_.driver_lost = std::move(why); }
 
   // Draw one when a poll begins, and put it in the Reading.
-  Ticket DrawTicket() { return ++world_.last_ticket; }
-  bool WantsCloseLook(int chip) const { return world_.closely_watched.contains(chip); }
+  Ticket DrawTicket() { return ++state_.last_ticket; }
+  bool WantsProbe(int chip) const { return state_.probed.contains(chip); }
   void OnReading(Now now, int chip, Reading reading);
   void OnEvent(Now now, const DriverEvent& event);
   void OnPorts(Now now, int chip, const Ports& ports);
@@ -40,7 +42,7 @@ class Model {
 
   void OnPolicyTexts(Now now, const PolicyTexts& files, const api::FaultConfig* config_map);
   // Does nothing once isolation is known.
-  void AdoptIsolation(Now now, const api::RecordedIsolation& recorded);
+  void OnRecordedIsolation(Now now, const api::RecordedIsolation& recorded);
   absl::Status Isolate(Now now, const api::IsolateRequest& request);
   absl::Status Release(Now now, const api::ReleaseRequest& request);
   absl::Status SetPaused(Now now, bool paused);
@@ -50,8 +52,8 @@ class Model {
   bool OnSaved(Ticket ticket);
 
   // Each pointer is null while its publisher is not connected.
-  Orders Decide(Now now, const api::Holdings* holdings, const api::Cluster* cluster);
-  Millis next_deadline() const { return world_.next_deadline; }
+  Orders Decide(Now now, const api::Holdings* holdings, const api::ClusterState* cluster);
+  Millis next_deadline() const { return state_.next_deadline; }
 
   // Empty once the first true list can be published.
   std::string WaitingFor() const;
@@ -60,25 +62,25 @@ class Model {
   // Means nothing while there is something to wait for.
   api::Hardware View() const;
 
-  const state::Node& state() const { return world_.node; }
-  Ticket ticket() const { return world_.last_ticket; }
-  const World& world() const { return world_; }
+  const stored::Node& stored() const { return state_.node; }
+  Ticket ticket() const { return state_.last_ticket; }
+  const MonitorState& state() const { return state_; }
   const std::map<std::string, std::string>& policy_errors() const { return sources_.errors(); }
   // Absent on a node whose switches are not watched.
   std::optional<SwitchFaults>& switches() { return switches_; }
-  state::Search& search() { return *world_.node.mutable_search(); }
+  stored::Search& search() { return *state_.node.mutable_search(); }
 
  private:
-  absl::StatusOr<state::Chip*> SeenChip(int physical_id);
+  absl::StatusOr<stored::Chip*> SeenChip(int physical_id);
   std::string WaitingForChips() const;
   bool Ignores(Code code) const;
-  void UpdateReadmission(state::Chip& chip) const;
+  void UpdateReadmission(stored::Chip& chip) const;
 
-  World world_;
+  MonitorState state_;
   PolicySources sources_;
   std::map<int, HangDetector> hang_detectors_;
   std::map<int, std::vector<int>> processes_;
-  std::optional<int> spokesman_;
+  std::optional<int> board_source_;
   bool chips_changed_ = false;
   std::optional<SwitchFaults> switches_;
 };

@@ -6,9 +6,9 @@
 namespace npud::monitor {
 
 // Without the switches and the DPUs.
-api::Hardware ViewOf(const World& world);
+api::Hardware ViewOf(const MonitorState& state);
 
 // Why nothing can be said of the chip's present state. Empty if it is known.
-std::string WhyUnknown(const World& world, int chip);
+std::string WhyUnknown(const MonitorState& state, int chip);
 
 }  // namespace npud::monitor

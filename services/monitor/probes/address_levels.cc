@@ -174,12 +174,12 @@ absl::StatusOr<std::vector<std::string>> MappedNics(std::string_view mapping, in
       fmt::format("a chip has more NICs than the limit of {}", kMostNics));
 }
 
-Attachments ReadAttachments(const Host& host, const api::Board& board, int physical_id,
+Attachments ReadAttachments(const DriverPaths& paths, const api::Board& board, int physical_id,
                             std::vector<UrmaDevice> devices) {
   Attachments attachments{std::move(devices)};
   if (IsMeshCard(board)) {
     const Json topology =
-        ReadOptional<Json>(host.driver / TopologyFile(board), kLargestTopologyFile, ParseJson);
+        ReadOptional<Json>(paths.driver / TopologyFile(board), kLargestTopologyFile, ParseJson);
     for (const Json& edge : ItemsAt(topology, "edge_list")) {
       if (IntAt(edge, "net_layer") != 0 || IntAt(edge, "local_a") != physical_id ||
           TextAt(edge, "link_type") != "PEER2NET") {
@@ -191,7 +191,7 @@ Attachments ReadAttachments(const Host& host, const api::Board& board, int physi
     }
   }
   const auto nics = ReadOptional<std::vector<std::string>>(
-      host.nic_mapping_file, size_t{1} << 20U,
+      paths.nic_mapping_file, size_t{1} << 20U,
       [&](const std::string& text) { return MappedNics(text, physical_id % ChipsPerNode(board)); });
   for (const std::string& nic : nics) {
     if (attachments.host_address.empty()) attachments.host_address = AddressOfInterface(nic);

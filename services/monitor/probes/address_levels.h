@@ -25,7 +25,7 @@ struct Attachments {
 absl::StatusOr<std::vector<std::string>> MappedNics(std::string_view mapping, int chip);
 
 // Adds what the topology file, the NIC mapping and the host's interfaces say.
-Attachments ReadAttachments(const Host& host, const api::Board& board, int physical_id,
+Attachments ReadAttachments(const DriverPaths& paths, const api::Board& board, int physical_id,
                             std::vector<UrmaDevice> devices);
 
 // Leaves out the levels on which the chip has no address.

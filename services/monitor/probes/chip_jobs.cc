@@ -14,20 +14,20 @@ namespace {
 // How long the BMC takes to cut the power, before which a rescan would find the old device.
 constexpr Duration kOutOfBandPause = 3s;
 
-std::string NameOfProcess(const Host& host, int pid) {
+std::string NameOfProcess(const DriverPaths& paths, int pid) {
   // The program chooses its own name.
   dcmi::Text<16> name{};
-  ReadLine(host.proc / std::to_string(pid) / "comm").copy(name.data(), name.size());
+  ReadLine(paths.proc / std::to_string(pid) / "comm").copy(name.data(), name.size());
   const std::string text = TextOf(name);
   return text.empty() ? fmt::format("process {}", pid) : fmt::format("process {} ({})", pid, text);
 }
 
-std::optional<double> CpuSecondsOf(const Host& host, const std::vector<int>& pids) {
+std::optional<double> CpuSecondsOf(const DriverPaths& paths, const std::vector<int>& pids) {
   uint64_t ticks = 0;
   for (const int pid : pids) {
     // The program's name stands in parentheses and may hold anything. utime and stime are the 12th
     // and 13th fields after it.
-    const std::string line = ReadLine(host.proc / std::to_string(pid) / "stat");
+    const std::string line = ReadLine(paths.proc / std::to_string(pid) / "stat");
     const std::vector<std::string> fields = SplitList(line.substr(line.rfind(')') + 1), ' ');
     if (fields.size() < 13) return std::nullopt;
     ticks += ParseInteger<uint64_t>(fields[11]).value_or(0) +
@@ -62,56 +62,57 @@ absl::StatusOr<Reading> ReadFaults(const Dcmi& driver, const api::Chip& chip) {
   return reading;
 }
 
-CloseLook LookClosely(const Dcmi& driver, const Host& host, const api::Chip& chip) {
-  CloseLook look{.booted = driver.HasBooted(chip)};
+ResetProbe ProbeForReset(const Dcmi& driver, const DriverPaths& paths, const api::Chip& chip) {
+  ResetProbe probe{.booted = driver.HasBooted(chip)};
   const absl::StatusOr<std::vector<int>> pids = driver.Processes(chip);
-  if (!pids.ok()) return look;
-  look.processes = pids->size();
-  if (!pids->empty()) look.process_names = NameOfProcess(host, pids->front());
-  if (pids->size() > 1) look.process_names += fmt::format(", with {} more,", pids->size() - 1);
-  return look;
+  if (!pids.ok()) return probe;
+  probe.processes = pids->size();
+  if (!pids->empty()) probe.process_names = NameOfProcess(paths, pids->front());
+  if (pids->size() > 1) probe.process_names += fmt::format(", with {} more,", pids->size() - 1);
+  return probe;
 }
 
-Activity SampleActivity(const Dcmi& driver, const Host& host, const api::Chip& chip) {
+Activity SampleActivity(const Dcmi& driver, const DriverPaths& paths, const api::Chip& chip) {
   Activity sample{driver.Processes(chip).value_or(std::vector<int>())};
   if (sample.pids.empty()) return sample;
   sample.ai_core_percent = PercentOf(driver.Use(chip, dcmi::kAiCoreUse));
   sample.memory_percent = PercentOf(driver.Use(chip, dcmi::kHbmUse));
-  sample.cpu_seconds = CpuSecondsOf(host, sample.pids);
+  sample.cpu_seconds = CpuSecondsOf(paths, sample.pids);
   return sample;
 }
 
-absl::StatusOr<api::Vnpu> CreateVnpu(const Dcmi& driver, const Host& host,
+absl::StatusOr<api::Vnpu> CreateVnpu(const Dcmi& driver, const DriverPaths& paths,
                                      const api::CreateVnpuRequest& request, Identity& identity) {
   if (!FindVnpuTemplate(identity.board.family(), request.template_name())) {
     return absl::InvalidArgumentError(
         fmt::format("this chip has no vNPU template \"{:.40}\"", request.template_name()));
   }
-  RETURN_IF_ERROR(ReadVnpus(driver, host, identity));
+  RETURN_IF_ERROR(ReadVnpus(driver, paths, identity));
   const api::Vnpu* vnpu = FindVnpu(identity.chip, [&](const api::Vnpu& each) {
     return each.template_name() == request.template_name() &&
            std::ranges::count(request.known_ids(), each.id()) == 0;
   });
   if (vnpu) return *vnpu;
   ASSIGN_OR_RETURN(const uint32_t id, driver.CreateVnpu(identity.chip, request.template_name()));
-  RETURN_IF_ERROR(ReadVnpus(driver, host, identity));
+  RETURN_IF_ERROR(ReadVnpus(driver, paths, identity));
   vnpu = FindVnpu(identity.chip, [id](const api::Vnpu& each) { return each.id() == id; });
   if (vnpu) return *vnpu;
   return absl::InternalError(fmt::format("the driver does not list the new vNPU {}", id));
 }
 
-absl::Status DestroyVnpu(const Dcmi& driver, const Host& host, uint32_t id, Identity& identity) {
-  RETURN_IF_ERROR(ReadVnpus(driver, host, identity));
+absl::Status DestroyVnpu(const Dcmi& driver, const DriverPaths& paths, uint32_t id,
+                         Identity& identity) {
+  RETURN_IF_ERROR(ReadVnpus(driver, paths, identity));
   if (std::ranges::count(identity.chip.vnpus(), id, &api::Vnpu::id) == 0) {
     return absl::OkStatus();
   }
   RETURN_IF_ERROR(driver.DestroyVnpu(identity.chip, id));
-  return ReadVnpus(driver, host, identity);
+  return ReadVnpus(driver, paths, identity);
 }
 
-absl::Status ResetChip(const Dcmi& driver, const api::Chip& chip, state::Reset::Means means) {
-  if (means == state::Reset::IN_BAND) return driver.Reset(chip, dcmi::kInBand);
-  if (means == state::Reset::RESCAN) return driver.Rescan(chip);
+absl::Status ResetChip(const Dcmi& driver, const api::Chip& chip, stored::Reset::Means means) {
+  if (means == stored::Reset::IN_BAND) return driver.Reset(chip, dcmi::kInBand);
+  if (means == stored::Reset::RESCAN) return driver.Rescan(chip);
   RETURN_IF_ERROR(driver.PrepareOutOfBand(chip));
   absl::Status status = driver.Reset(chip, dcmi::kOutOfBand);
   if (status.ok()) std::this_thread::sleep_for(kOutOfBandPause);

@@ -17,16 +17,16 @@ std::string SelectorOf(const Port& port) {
   return fmt::format("-u {} -p {}", port.die, port.number);
 }
 
-absl::StatusOr<std::string> Run(const Host& host, const std::string& arguments) {
+absl::StatusOr<std::string> Run(const DriverPaths& paths, const std::string& arguments) {
   CallQueue::BeforeCall(kSlowProgram);
   return RunProgram(
-      {host.driver / "tools/hccn_tool", SplitList(arguments, ' '), host.library_folders},
-      host.call_timeout);
+      {paths.driver / "tools/hccn_tool", SplitList(arguments, ' '), paths.library_folders},
+      paths.call_timeout);
 }
 
-absl::StatusOr<double> SumOf(const Host& host, const std::string& arguments,
+absl::StatusOr<double> SumOf(const DriverPaths& paths, const std::string& arguments,
                              std::initializer_list<std::string_view> counters) {
-  ASSIGN_OR_RETURN(const std::string output, Run(host, arguments));
+  ASSIGN_OR_RETURN(const std::string output, Run(paths, arguments));
   double sum = 0;
   for (const std::string_view counter : counters) {
     ASSIGN_OR_RETURN(const uint64_t count, hccn::CounterOf(output, counter));
@@ -35,50 +35,50 @@ absl::StatusOr<double> SumOf(const Host& host, const std::string& arguments,
   return sum;
 }
 
-absl::StatusOr<std::vector<Port>> ListPorts(const Host& host, int logic_id) {
+absl::StatusOr<std::vector<Port>> ListPorts(const DriverPaths& paths, int logic_id) {
   ASSIGN_OR_RETURN(const std::string output,
-                   Run(host, fmt::format("-g -dev_info -i {}", logic_id)));
+                   Run(paths, fmt::format("-g -dev_info -i {}", logic_id)));
   return hccn::PortsIn(output);
 }
 
 }  // namespace
 
-absl::StatusOr<Ports> ReadPorts(const Host& host, const Identity& identity) {
+absl::StatusOr<Ports> ReadPorts(const DriverPaths& paths, const Identity& identity) {
   const api::Chip& chip = identity.chip;
   if (!TraitsOf(identity.board.family()).unified_bus) {
     ASSIGN_OR_RETURN(const std::string output,
-                     Run(host, fmt::format("-i {} -link -g", chip.physical_id())));
+                     Run(paths, fmt::format("-i {} -link -g", chip.physical_id())));
     ASSIGN_OR_RETURN(const std::string link, ValueOf(output, "link status"));
     return Ports{.link_down = EqualsIgnoringCase(link, "DOWN")};
   }
-  ASSIGN_OR_RETURN(const std::vector<Port> ports, ListPorts(host, chip.logic_id()));
+  ASSIGN_OR_RETURN(const std::vector<Port> ports, ListPorts(paths, chip.logic_id()));
   Ports counts;
   for (const Port& port : ports) {
     if (!port.down) continue;
     ASSIGN_OR_RETURN(
         const std::string output,
-        Run(host, fmt::format("-g -port_info -i {} {}", chip.logic_id(), SelectorOf(port))));
+        Run(paths, fmt::format("-g -port_info -i {} {}", chip.logic_id(), SelectorOf(port))));
     ASSIGN_OR_RETURN(const std::string wired, ValueOf(output, "port_enable"));
     if (EqualsIgnoringCase(wired, "on")) ++(port.ethernet ? counts.ethernet_down : counts.ub_down);
   }
   return counts;
 }
 
-absl::StatusOr<double> ReadTraffic(const Host& host, const Identity& identity) {
+absl::StatusOr<double> ReadTraffic(const DriverPaths& paths, const Identity& identity) {
   const api::Chip& chip = identity.chip;
   const FamilyTraits& traits = TraitsOf(identity.board.family());
   if (!traits.training) return 0;
   if (!traits.unified_bus) {
-    return SumOf(host, fmt::format("-i {} -stat -g", chip.physical_id()),
+    return SumOf(paths, fmt::format("-i {} -stat -g", chip.physical_id()),
                  {"roce_tx_all_pkt_num", "roce_rx_all_pkt_num"});
   }
-  ASSIGN_OR_RETURN(const std::vector<Port> ports, ListPorts(host, chip.logic_id()));
+  ASSIGN_OR_RETURN(const std::vector<Port> ports, ListPorts(paths, chip.logic_id()));
   double total = 0;
   for (const Port& port : ports) {
     if (port.down || port.ethernet) continue;
     ASSIGN_OR_RETURN(
         const double flits,
-        SumOf(host, fmt::format("-g -stat -i {} {}", chip.logic_id(), SelectorOf(port)),
+        SumOf(paths, fmt::format("-g -stat -i {} {}", chip.logic_id(), SelectorOf(port)),
               {"tx_busi_flit_num", "rx_busi_flit_num"}));
     total += flits;
   }

@@ -9,9 +9,9 @@
 namespace npud::monitor {
 
 // kNotFound on a node without the tool.
-absl::StatusOr<Ports> ReadPorts(const Host& host, const Identity& identity);
+absl::StatusOr<Ports> ReadPorts(const DriverPaths& paths, const Identity& identity);
 
 // A running total of what the chip has sent and received, in packets or flits.
-absl::StatusOr<double> ReadTraffic(const Host& host, const Identity& identity);
+absl::StatusOr<double> ReadTraffic(const DriverPaths& paths, const Identity& identity);
 
 }  // namespace npud::monitor

@@ -16,25 +16,25 @@ bool IsVirtual(const api::Board& board) {
 }
 
 // Asking may take the card's MCU, which can fail while the chip is sound.
-absl::Status ReadProduct(const Dcmi& driver, const Host&, Identity& identity) {
+absl::Status ReadProduct(const Dcmi& driver, const DriverPaths&, Identity& identity) {
   if (!identity.chip.product().empty()) return absl::OkStatus();
   identity.chip.set_product(driver.Product(identity.chip).value_or(""));
   return absl::OkStatus();
 }
 
-absl::Status ReadMemorySize(const Dcmi& driver, const Host&, Identity& identity) {
+absl::Status ReadMemorySize(const Dcmi& driver, const DriverPaths&, Identity& identity) {
   const absl::StatusOr<uint64_t> size = driver.HbmMegabytes(identity.chip);
   if (size.ok()) identity.board.set_hbm_megabytes(*size);
   return absl::OkStatus();
 }
 
-absl::Status ReadIp(const Dcmi& driver, const Host&, Identity& identity) {
+absl::Status ReadIp(const Dcmi& driver, const DriverPaths&, Identity& identity) {
   api::Chip& chip = identity.chip;
   chip.set_ip(IsVirtual(identity.board) ? "127.0.0.1" : driver.Ip(chip).value_or(chip.ip()));
   return absl::OkStatus();
 }
 
-absl::Status ReadSuperPod(const Dcmi& driver, const Host&, Identity& identity) {
+absl::Status ReadSuperPod(const Dcmi& driver, const DriverPaths&, Identity& identity) {
   const absl::StatusOr<dcmi::SuperPodInfo> info = driver.SuperPod(identity.chip);
   if (absl::IsUnimplemented(info.status())) {
     identity.chip.clear_super_device_id();
@@ -51,21 +51,21 @@ absl::Status ReadSuperPod(const Dcmi& driver, const Host&, Identity& identity) {
   return absl::OkStatus();
 }
 
-absl::Status ReadAddressLevels(const Dcmi& driver, const Host& host, Identity& identity) {
+absl::Status ReadAddressLevels(const Dcmi& driver, const DriverPaths& paths, Identity& identity) {
   auto& [board, chip] = identity;
   if (!TraitsOf(board.family()).unified_bus) return absl::OkStatus();
   if (const auto eids = driver.Eids(chip); eids.ok()) {
     const std::vector<api::AddressLevel> levels = AddressLevelsOf(
-        board, chip.physical_id(), ReadAttachments(host, board, chip.physical_id(), *eids));
+        board, chip.physical_id(), ReadAttachments(paths, board, chip.physical_id(), *eids));
     chip.mutable_address_levels()->Assign(levels.begin(), levels.end());
   }
   return absl::OkStatus();
 }
 
-void ReadPlace(const Dcmi& driver, const Host& host, api::Chip& chip) {
+void ReadPlace(const Dcmi& driver, const DriverPaths& paths, api::Chip& chip) {
   if (const auto address = driver.PciAddress(chip); address.ok()) chip.set_pci_address(*address);
   const std::string affinity = driver.Cpus(chip).value_or("");
-  const Path nodes = host.sys / "devices/system/node";
+  const Path nodes = paths.sys / "devices/system/node";
   const auto cpus_of = [&](int node) {
     return ReadLine(nodes / fmt::format("node{}/cpulist", node));
   };
@@ -76,7 +76,7 @@ void ReadPlace(const Dcmi& driver, const Host& host, api::Chip& chip) {
     }
   }
   if (found < 0 && !chip.pci_address().empty()) {
-    const Path file = host.sys / "bus/pci/devices" / chip.pci_address() / "numa_node";
+    const Path file = paths.sys / "bus/pci/devices" / chip.pci_address() / "numa_node";
     found = ParseInteger<int>(ReadLine(file)).value_or(-1);
   }
   if (found >= 0) chip.set_numa_node(found);
@@ -85,7 +85,7 @@ void ReadPlace(const Dcmi& driver, const Host& host, api::Chip& chip) {
 
 }  // namespace
 
-absl::Status ReadModel(const Dcmi& driver, const Host& host, Identity& identity) {
+absl::Status ReadModel(const Dcmi& driver, const DriverPaths& paths, Identity& identity) {
   auto& [board, chip] = identity;
   ASSIGN_OR_RETURN(const dcmi::ChipInfo info, driver.ChipInfo(chip));
   const absl::StatusOr<uint32_t> board_id = driver.BoardId(chip);
@@ -102,20 +102,20 @@ absl::Status ReadModel(const Dcmi& driver, const Host& host, Identity& identity)
   if (board.ai_cores() == 0) board.set_ai_cores(info.ai_cores);
   if (const auto id = driver.MainboardId(chip); id.ok()) board.set_mainboard_id(*id);
   if (const auto version = driver.Version(); version.ok()) board.set_driver_version(*version);
-  if (!chip.has_numa_node()) ReadPlace(driver, host, chip);
+  if (!chip.has_numa_node()) ReadPlace(driver, paths, chip);
   if (ResetReachOf(board, chip.product()).brother_card) {
     if (const auto card = driver.BrotherCard(chip); card.ok()) chip.set_brother_card_id(*card);
   }
   return absl::OkStatus();
 }
 
-absl::Status ReadDieId(const Dcmi& driver, const Host&, Identity& identity) {
+absl::Status ReadDieId(const Dcmi& driver, const DriverPaths&, Identity& identity) {
   const absl::StatusOr<std::string> id = driver.DieId(identity.chip);
   identity.chip.set_die_id(id.value_or(""));
   return absl::IsUnimplemented(id.status()) ? absl::OkStatus() : id.status();
 }
 
-absl::Status ReadVnpus(const Dcmi& driver, const Host&, Identity& identity) {
+absl::Status ReadVnpus(const Dcmi& driver, const DriverPaths&, Identity& identity) {
   const absl::StatusOr<Dcmi::Slices> slices = driver.Vnpus(identity.chip);
   if (slices.ok()) {
     if (slices->ai_cores > 0) identity.board.set_ai_cores(slices->ai_cores);
@@ -139,9 +139,9 @@ std::span<const IdentityStep> DetailSteps() {
   return kSteps;
 }
 
-absl::Status ReadIdentity(const Dcmi& driver, const Host& host, Identity& identity) {
-  RETURN_IF_ERROR(ReadModel(driver, host, identity));
-  for (const IdentityStep step : DetailSteps()) RETURN_IF_ERROR(step(driver, host, identity));
+absl::Status ReadIdentity(const Dcmi& driver, const DriverPaths& paths, Identity& identity) {
+  RETURN_IF_ERROR(ReadModel(driver, paths, identity));
+  for (const IdentityStep step : DetailSteps()) RETURN_IF_ERROR(step(driver, paths, identity));
   return absl::OkStatus();
 }
 

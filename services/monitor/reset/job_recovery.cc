@@ -13,11 +13,11 @@ namespace {
 // Inference jobs have no ranks, and say so with this index.
 constexpr int32_t kNoRank = -1;
 
-api::Level WorstLevel(const World& world, Group group) {
+api::Level WorstLevel(const MonitorState& state, Group group) {
   api::Level worst = api::LEVEL_NORMAL;
-  for (const state::Chip& chip : world.node.chips()) {
+  for (const stored::Chip& chip : state.node.chips()) {
     if (std::ranges::count(group, IdOf(chip)) == 0) continue;
-    worst = std::max(worst, LevelsOf(world.policy, chip).health);
+    worst = std::max(worst, LevelsOf(state.policy, chip).health);
   }
   return worst;
 }
@@ -29,16 +29,16 @@ const char* PolicyFor(api::Level level) {
   return level == api::LEVEL_RESTART ? kResetChips : nullptr;
 }
 
-const api::Pod* FindPod(const World& world, const std::string& uid) {
-  const auto pod = std::ranges::find(world.cluster->pods(), uid, &api::Pod::uid);
-  return pod == world.cluster->pods().end() ? nullptr : &*pod;
+const api::Pod* FindPod(const MonitorState& state, const std::string& uid) {
+  const auto pod = std::ranges::find(state.cluster->pods(), uid, &api::Pod::uid);
+  return pod == state.cluster->pods().end() ? nullptr : &*pod;
 }
 
 // The pod's whole chips, in order of logic ID.
-std::vector<const state::Chip*> ChipsOf(World& world, const std::string& pod_uid) {
-  std::vector<const state::Chip*> chips;
-  for (const state::Chip& chip : world.node.chips()) {
-    if (std::ranges::any_of(world.holdings->holdings(), [&](const api::Holding& holding) {
+std::vector<const stored::Chip*> ChipsOf(MonitorState& state, const std::string& pod_uid) {
+  std::vector<const stored::Chip*> chips;
+  for (const stored::Chip& chip : state.node.chips()) {
+    if (std::ranges::any_of(state.holdings->holdings(), [&](const api::Holding& holding) {
           return holding.pod_uid() == pod_uid && Holds(holding, IdOf(chip)) &&
                  !holding.has_soft_share() && chip.description().vnpus().empty();
         })) {
@@ -46,58 +46,59 @@ std::vector<const state::Chip*> ChipsOf(World& world, const std::string& pod_uid
     }
   }
   std::ranges::sort(chips, {},
-                    [](const state::Chip* chip) { return chip->description().logic_id(); });
+                    [](const stored::Chip* chip) { return chip->description().logic_id(); });
   return chips;
 }
 
-bool OnlyHolderIs(const World& world, Group group, const std::string& pod_uid) {
-  const std::vector<const api::Holding*> holdings = HoldingsOf(world, group);
-  return !holdings.empty() && !HasOutsideHolder(world, group) &&
+bool OnlyHolderIs(const MonitorState& state, Group group, const std::string& pod_uid) {
+  const std::vector<const api::Holding*> holdings = HoldingsOf(state, group);
+  return !holdings.empty() && !HasOutsideHolder(state, group) &&
          std::ranges::all_of(holdings,
                              [&](auto* holding) { return holding->pod_uid() == pod_uid; });
 }
 
 // A job's ConfigMap holds one recovery at a time, and none after a failed one.
-bool IsTaken(const World& world, const api::Pod& pod) {
+bool IsTaken(const MonitorState& state, const api::Pod& pod) {
   const auto same_job = [&](const api::JobRecovery& other) {
     return other.job() == pod.job() && other.pod_namespace() == pod.pod_namespace();
   };
-  return std::ranges::any_of(world.node.resets(), same_job, &state::Reset::recovery) ||
-         std::ranges::any_of(world.node.outcomes(), [&](const api::JobRecovery& outcome) {
+  return std::ranges::any_of(state.node.resets(), same_job, &stored::Reset::recovery) ||
+         std::ranges::any_of(state.node.outcomes(), [&](const api::JobRecovery& outcome) {
            return same_job(outcome) && outcome.policy() == kIsolate;
          });
 }
 
-const api::RecoveryReceipt* ReceiptFor(const World& world, const api::JobRecovery& recovery) {
-  if (!world.cluster) return nullptr;
-  const auto& receipts = world.cluster->recovery_receipts();
+const api::RecoveryReceipt* ReceiptFor(const MonitorState& state,
+                                       const api::JobRecovery& recovery) {
+  if (!state.cluster) return nullptr;
+  const auto& receipts = state.cluster->recovery_receipts();
   const auto found = std::ranges::find(receipts, recovery.token(), &api::RecoveryReceipt::token);
   return found == receipts.end() ? nullptr : &*found;
 }
 
-void AddRanks(const World& world, Group group, const std::vector<const state::Chip*>& chips,
+void AddRanks(const MonitorState& state, Group group, const std::vector<const stored::Chip*>& chips,
               int64_t index, api::JobRecovery& recovery) {
   for (int64_t position = 0; position < std::ssize(chips); ++position) {
-    const state::Chip& chip = *chips[position];
+    const stored::Chip& chip = *chips[position];
     if (std::ranges::count(group, IdOf(chip)) == 0) continue;
     api::JobRecovery::Rank& rank = *recovery.add_ranks();
     rank.set_id(index == kNoRank ? kNoRank : index * std::ssize(chips) + position);
     rank.set_logic_id(chip.description().logic_id());
-    for (const state::Track& track : chip.tracks()) {
-      if (track.active()) rank.add_codes(world.policy.chip_levels.Spell(track.code()));
+    for (const stored::Track& track : chip.tracks()) {
+      if (track.active()) rank.add_codes(state.policy.chip_levels.Spell(track.code()));
     }
   }
 }
 
 }  // namespace
 
-std::optional<api::JobRecovery> PlanRecovery(World& world, Group group) {
-  const char* policy = PolicyFor(WorstLevel(world, group));
-  const std::vector<const api::Holding*> holdings = HoldingsOf(world, group);
-  if (!policy || !world.cluster || holdings.empty()) return std::nullopt;
-  const api::Pod* pod = FindPod(world, holdings.front()->pod_uid());
-  if (!pod || pod->finished() || !pod->recoverable() || IsTaken(world, *pod) ||
-      !OnlyHolderIs(world, group, pod->uid())) {
+std::optional<api::JobRecovery> PlanRecovery(MonitorState& state, Group group) {
+  const char* policy = PolicyFor(WorstLevel(state, group));
+  const std::vector<const api::Holding*> holdings = HoldingsOf(state, group);
+  if (!policy || !state.cluster || holdings.empty()) return std::nullopt;
+  const api::Pod* pod = FindPod(state, holdings.front()->pod_uid());
+  if (!pod || pod->finished() || !pod->recoverable() || IsTaken(state, *pod) ||
+      !OnlyHolderIs(state, group, pod->uid())) {
     return std::nullopt;
   }
   const auto annotation = pod->annotations().find("hccl/rankIndex");
@@ -105,11 +106,11 @@ std::optional<api::JobRecovery> PlanRecovery(World& world, Group group) {
   const std::optional<int32_t> index = ParseInteger<int32_t>(Trim(annotation->second));
   if (!index || *index < kNoRank) return std::nullopt;
 
-  const std::vector<const state::Chip*> chips = ChipsOf(world, pod->uid());
-  const bool needs_whole_node = TraitsOf(world.node.board().family()).has_switches;
-  if (needs_whole_node && chips.size() < world.sights.size()) return std::nullopt;
+  const std::vector<const stored::Chip*> chips = ChipsOf(state, pod->uid());
+  const bool needs_whole_node = TraitsOf(state.node.board().family()).has_switches;
+  if (needs_whole_node && chips.size() < state.observations.size()) return std::nullopt;
   api::JobRecovery recovery;
-  AddRanks(world, group, chips, *index, recovery);
+  AddRanks(state, group, chips, *index, recovery);
   if (recovery.ranks_size() != std::ssize(group)) return std::nullopt;
   recovery.set_pod_namespace(pod->pod_namespace());
   recovery.set_pod_uid(pod->uid());
@@ -120,50 +121,50 @@ std::optional<api::JobRecovery> PlanRecovery(World& world, Group group) {
   return recovery;
 }
 
-bool AwaitsItsTurn(const World& world, const state::Chip& chip) {
-  if (!world.holdings) return false;
-  return std::ranges::any_of(world.node.resets(), [&](const state::Reset& reset) {
+bool AwaitsItsTurn(const MonitorState& state, const stored::Chip& chip) {
+  if (!state.holdings) return false;
+  return std::ranges::any_of(state.node.resets(), [&](const stored::Reset& reset) {
     if (!reset.has_recovery()) return false;
-    const std::vector<int> group = ResetGroupOf(world, chip);
-    const auto held = [&](int id) { return !HoldingsOf(world, {&id, 1}).empty(); };
-    return OnlyHolderIs(world, group, reset.recovery().pod_uid()) &&
-           std::ranges::all_of(group, held) && PolicyFor(WorstLevel(world, group)) != nullptr;
+    const std::vector<int> group = ResetGroupOf(state, chip);
+    const auto held = [&](int id) { return !HoldingsOf(state, {&id, 1}).empty(); };
+    return OnlyHolderIs(state, group, reset.recovery().pod_uid()) &&
+           std::ranges::all_of(group, held) && PolicyFor(WorstLevel(state, group)) != nullptr;
   });
 }
 
-std::string ObstacleTo(World& world, const state::Reset& reset) {
-  const api::RecoveryReceipt* receipt = ReceiptFor(world, reset.recovery());
+std::string ObstacleTo(MonitorState& state, const stored::Reset& reset) {
+  const api::RecoveryReceipt* receipt = ReceiptFor(state, reset.recovery());
   if (receipt && receipt->policy() == kIsolate) return "the job's ConfigMap says isolate";
-  if (WorstLevel(world, GroupOf(reset)) > api::LEVEL_RESTART) return "a chip must be isolated";
-  if (world.holdings && !OnlyHolderIs(world, GroupOf(reset), reset.recovery().pod_uid())) {
+  if (WorstLevel(state, GroupOf(reset)) > api::LEVEL_RESTART) return "a chip must be isolated";
+  if (state.holdings && !OnlyHolderIs(state, GroupOf(reset), reset.recovery().pod_uid())) {
     return "the job is no longer the only holder of the chips";
   }
   return "";
 }
 
-bool JobWasTold(const World& world, const api::JobRecovery& recovery) {
-  const api::RecoveryReceipt* receipt = ReceiptFor(world, recovery);
+bool JobWasTold(const MonitorState& state, const api::JobRecovery& recovery) {
+  const api::RecoveryReceipt* receipt = ReceiptFor(state, recovery);
   return receipt != nullptr && receipt->status() == recovery.status() &&
          receipt->policy() == recovery.policy();
 }
 
-bool NeedsStrongerPolicy(World& world, const state::Reset& reset) {
+bool NeedsStrongerPolicy(MonitorState& state, const stored::Reset& reset) {
   return reset.recovery().policy() != kResetChips &&
-         WorstLevel(world, GroupOf(reset)) > api::LEVEL_RESTART_BUSINESS;
+         WorstLevel(state, GroupOf(reset)) > api::LEVEL_RESTART_BUSINESS;
 }
 
-void EndRecovery(World& world, api::JobRecovery recovery, bool recovered) {
+void EndRecovery(MonitorState& state, api::JobRecovery recovery, bool recovered) {
   recovery.set_status(recovered ? "recovered" : "failed");
   if (!recovered) recovery.set_policy(kIsolate);
-  *world.node.add_outcomes() = std::move(recovery);
+  *state.node.add_outcomes() = std::move(recovery);
 }
 
-void ForgetToldOutcomes(World& world) {
-  if (!world.cluster) return;
-  EraseIf(*world.node.mutable_outcomes(), [&](const api::JobRecovery& outcome) {
-    const api::RecoveryReceipt* receipt = ReceiptFor(world, outcome);
-    const bool pod_gone = world.cluster->pods_current() && !FindPod(world, outcome.pod_uid());
-    return pod_gone || JobWasTold(world, outcome) || (receipt && receipt->policy() == kIsolate);
+void ForgetToldOutcomes(MonitorState& state) {
+  if (!state.cluster) return;
+  EraseIf(*state.node.mutable_outcomes(), [&](const api::JobRecovery& outcome) {
+    const api::RecoveryReceipt* receipt = ReceiptFor(state, outcome);
+    const bool pod_gone = state.cluster->pods_current() && !FindPod(state, outcome.pod_uid());
+    return pod_gone || JobWasTold(state, outcome) || (receipt && receipt->policy() == kIsolate);
   });
 }
 

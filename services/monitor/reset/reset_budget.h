@@ -6,16 +6,16 @@
 
 namespace npud::monitor {
 
-uint32_t ResetsLeft(const state::Chip& chip);
+uint32_t ResetsLeft(const stored::Chip& chip);
 
 // The chip that a reset of the group would be for. Null if no faulty chip has a reset left.
-state::Chip* ChipToReset(World& world, Group group);
+stored::Chip* ChipToReset(MonitorState& state, Group group);
 
-void ChargeForStart(World& world, Group group);
-void ChargeForFailure(World& world, const state::Reset& reset);
+void ChargeForStart(MonitorState& state, Group group);
+void ChargeForFailure(MonitorState& state, const stored::Reset& reset);
 // For when another try would end the same way.
-void SpendAllResets(state::Chip& chip);
+void SpendAllResets(stored::Chip& chip);
 
-void RefillBudgets(World& world);
+void RefillBudgets(MonitorState& state);
 
 }  // namespace npud::monitor

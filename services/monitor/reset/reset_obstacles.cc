@@ -11,18 +11,18 @@
 namespace npud::monitor {
 namespace {
 
-bool AwaitsReset(const World& world, const state::Chip& chip) {
-  return world.options.hot_reset != HotReset::kNone && ResetsLeft(chip) > 0 &&
-         IsRestartLevel(LevelsOf(world.policy, chip).health) &&
-         world.ResetOf(IdOf(chip)) == nullptr;
+bool AwaitsReset(const MonitorState& state, const stored::Chip& chip) {
+  return state.options.hot_reset != HotReset::kNone && ResetsLeft(chip) > 0 &&
+         IsRestartLevel(LevelsOf(state.policy, chip).health) &&
+         state.ResetOf(IdOf(chip)) == nullptr;
 }
 
-std::string HolderObstacle(const World& world, Group group) {
-  if (!world.holdings) return "the plugin has not said who has the chips";
-  if (const auto holdings = HoldingsOf(world, group); !holdings.empty()) {
+std::string HolderObstacle(const MonitorState& state, Group group) {
+  if (!state.holdings) return "the plugin has not said who has the chips";
+  if (const auto holdings = HoldingsOf(state, group); !holdings.empty()) {
     return DescribeHolder(*holdings.front()) + " has a chip of its group";
   }
-  for (const api::OutsideHolder& holder : world.holdings->outside_holders()) {
+  for (const api::OutsideHolder& holder : state.holdings->outside_holders()) {
     if (std::ranges::count(group, holder.chip()) > 0) return holder.description();
   }
   return "";
@@ -30,33 +30,34 @@ std::string HolderObstacle(const World& world, Group group) {
 
 }  // namespace
 
-std::string ResetObstacle(const World& world, const state::Chip& chip) {
-  if (!AwaitsReset(world, chip)) return "";
-  if (std::string why = world.WhyNoDriver(); !why.empty()) return why;
-  const std::vector<int> group = ResetGroupOf(world, chip);
+std::string ResetObstacle(const MonitorState& state, const stored::Chip& chip) {
+  if (!AwaitsReset(state, chip)) return "";
+  if (std::string why = state.WhyNoDriver(); !why.empty()) return why;
+  const std::vector<int> group = ResetGroupOf(state, chip);
   if (group.empty()) return "the driver has not said which chips are reset with it";
   for (const int id : group) {
-    if (!world.sights.contains(id)) return fmt::format("the driver does not list chip {}", id);
+    if (!state.observations.contains(id))
+      return fmt::format("the driver does not list chip {}", id);
   }
-  if (std::string why = HolderObstacle(world, group); !why.empty()) return why;
-  const Reading* reading = world.ReadingOf(IdOf(chip));
+  if (std::string why = HolderObstacle(state, group); !why.empty()) return why;
+  const Reading* reading = state.ReadingOf(IdOf(chip));
   if (reading && !reading->failure.empty()) return reading->failure;
-  if (std::string why = ProcessObstacle(world, group); !why.empty()) return why;
+  if (std::string why = ProcessObstacle(state, group); !why.empty()) return why;
   return reading && !reading->unwell() ? "the driver calls the chip healthy" : "";
 }
 
-std::set<std::string> BlockedResets(const World& world) {
+std::set<std::string> BlockedResets(const MonitorState& state) {
   std::set<std::string> blocked;
   std::set<int> told;
-  for (const state::Chip& chip : world.node.chips()) {
-    // Only a group that nobody holds is watched closely.
+  for (const stored::Chip& chip : state.node.chips()) {
+    // Only a group that nobody holds is probed.
     const int id = IdOf(chip);
-    if (!world.closely_watched.contains(id) || told.contains(id) || !AwaitsReset(world, chip)) {
+    if (!state.probed.contains(id) || told.contains(id) || !AwaitsReset(state, chip)) {
       continue;
     }
-    const std::vector<int> group = ResetGroupOf(world, chip);
+    const std::vector<int> group = ResetGroupOf(state, chip);
     told.insert(group.begin(), group.end());
-    if (const std::string why = ProcessObstacle(world, group); !why.empty()) {
+    if (const std::string why = ProcessObstacle(state, group); !why.empty()) {
       blocked.insert(fmt::format("chip {} cannot be reset: {}", id, why));
     }
   }

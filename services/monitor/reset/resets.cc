@@ -10,9 +10,9 @@
 namespace npud::monitor {
 namespace {
 
-using state::Reset;
+using stored::Reset;
 
-constexpr Duration kClosePollPeriod = 1s;
+constexpr Duration kProbePeriod = 1s;
 constexpr Duration kTimeToRepeatRequest = 30s;
 constexpr Duration kTimeToStopProcesses = 60s;
 constexpr Duration kTimeToVerify = 30s;
@@ -23,13 +23,14 @@ constexpr Duration kPauseWithoutAgreement = 10min;
 // One reset, for one round of decisions.
 class Machine {
  public:
-  Machine(World& world, Reset& reset) : world_(world), reset_(reset), group_(GroupOf(reset)) {}
+  Machine(MonitorState& state, Reset& reset)
+      : state_(state), reset_(reset), group_(GroupOf(reset)) {}
 
   void Enter(Reset::Phase phase, Duration longest) {
     reset_.set_phase(phase);
-    reset_.set_phase_ends_at(world_.In(longest));
-    reset_.set_phase_ticket(++world_.last_ticket);
-    world_.orders.polls.insert(group_.begin(), group_.end());
+    reset_.set_phase_ends_at(state_.In(longest));
+    reset_.set_phase_ticket(++state_.last_ticket);
+    state_.orders.polls.insert(group_.begin(), group_.end());
   }
 
   // Goes as far as it can. False once the reset has ended.
@@ -38,7 +39,7 @@ class Machine {
       before = reset_.phase_ticket();
       Step();
     }
-    if (!ended_) world_.closely_watched.insert(group_.begin(), group_.end());
+    if (!ended_) state_.probed.insert(group_.begin(), group_.end());
     return !ended_;
   }
 
@@ -53,26 +54,26 @@ class Machine {
   }
 
   Duration BootTimeout() const {
-    return online() ? world_.policy.grace.boot : world_.options.boot_timeout;
+    return online() ? state_.policy.grace.boot : state_.options.boot_timeout;
   }
 
  private:
   bool online() const { return reset_.has_recovery(); }
-  bool TimeIsUp() { return world_.Reached(reset_.phase_ends_at()); }
-  bool Looked() const { return LookedAtSince(world_, group_, reset_.phase_ticket()); }
-  bool Cured() { return CurableChipsOf(world_, group_).empty(); }
+  bool TimeIsUp() { return state_.Reached(reset_.phase_ends_at()); }
+  bool Probed() const { return ProbedSince(state_, group_, reset_.phase_ticket()); }
+  bool Cured() { return CurableChipsOf(state_, group_).empty(); }
 
   bool PluginAgrees() const {
-    return world_.holdings != nullptr &&
-           std::ranges::count(world_.holdings->reset_tokens(), reset_.token()) > 0;
+    return state_.holdings != nullptr &&
+           std::ranges::count(state_.holdings->reset_tokens(), reset_.token()) > 0;
   }
 
-  state::Chip& FaultyChip() { return *world_.FindChip(reset_.faulty_chip()); }
+  stored::Chip& FaultyChip() { return *state_.FindChip(reset_.faulty_chip()); }
 
   // The kernel's code for a chip with vNPUs is also that of a passing failure.
   void NoteRefusal(const absl::Status& status) {
     const bool sliced = std::ranges::any_of(
-        group_, [&](int chip) { return !world_.FindChip(chip)->description().vnpus().empty(); });
+        group_, [&](int chip) { return !state_.FindChip(chip)->description().vnpus().empty(); });
     if (absl::IsPermissionDenied(status) || absl::IsUnimplemented(status)) {
       FaultyChip().set_reset_refusal(MessageOf(status));
     } else if (sliced && absl::IsNotFound(status)) {
@@ -82,11 +83,11 @@ class Machine {
 
   // Why a reset that has not begun must not.
   std::string Obstacle() {
-    if (world_.options.hot_reset == HotReset::kNone) return "hot reset has been turned off";
-    if (std::string why = world_.WhyNoDriver(); !why.empty()) return why;
-    if (online()) return ObstacleTo(world_, reset_);
-    if (world_.holdings != nullptr &&
-        (!HoldingsOf(world_, group_).empty() || HasOutsideHolder(world_, group_))) {
+    if (state_.options.hot_reset == HotReset::kNone) return "hot reset has been turned off";
+    if (std::string why = state_.WhyNoDriver(); !why.empty()) return why;
+    if (online()) return ObstacleTo(state_, reset_);
+    if (state_.holdings != nullptr &&
+        (!HoldingsOf(state_, group_).empty() || HasOutsideHolder(state_, group_))) {
       return "the chips are in use";
     }
     return "";
@@ -117,26 +118,26 @@ class Machine {
   }
 
   void Settle() {
-    if (Cured() || (LookedAtSince(world_, group_, 0) && !HasNoProcess(world_, group_))) {
+    if (Cured() || (ProbedSince(state_, group_, 0) && !HasNoProcess(state_, group_))) {
       End(false);
     } else if (TimeIsUp() && PluginAgrees()) {
       Enter(Reset::CONFIRMING, kTimeToVerify);
-    } else if (world_.holdings && world_.Reached(reset_.phase_ends_at() + kTimeToAgree.count())) {
+    } else if (state_.holdings && state_.Reached(reset_.phase_ends_at() + kTimeToAgree.count())) {
       // The group's sound chips must not wait for ever, as for a container runtime that is down.
       Note(api::Notice::RESET_FAILED).set_error("the plugin cannot tell that nobody has the chips");
       for (const int chip : group_)
-        world_.resets_paused_until[chip] = world_.In(kPauseWithoutAgreement);
+        state_.resets_paused_until[chip] = state_.In(kPauseWithoutAgreement);
       End(false);
     }
   }
 
   void Confirm() {
-    if (!Looked() && !TimeIsUp()) return;
-    const auto unwell = [&](const state::Chip* chip) {
-      return world_.ReadingOf(IdOf(*chip))->unwell();
+    if (!Probed() && !TimeIsUp()) return;
+    const auto unwell = [&](const stored::Chip* chip) {
+      return state_.ReadingOf(IdOf(*chip))->unwell();
     };
-    if (Looked() && HasNoProcess(world_, group_) &&
-        std::ranges::any_of(CurableChipsOf(world_, group_), unwell)) {
+    if (Probed() && HasNoProcess(state_, group_) &&
+        std::ranges::any_of(CurableChipsOf(state_, group_), unwell)) {
       Begin();
     } else {
       End(false);
@@ -144,7 +145,7 @@ class Machine {
   }
 
   void Announce() {
-    if (!JobWasTold(world_, reset_.recovery())) {
+    if (!JobWasTold(state_, reset_.recovery())) {
       if (TimeIsUp()) End(false);
     } else if (reset_.recovery().policy() == kRepeatRequest) {
       Enter(Reset::HEALING, kTimeToRepeatRequest);
@@ -154,14 +155,14 @@ class Machine {
   }
 
   void AwaitStop() {
-    if (!Looked() || !HasNoProcess(world_, group_) || !PluginAgrees()) {
+    if (!Probed() || !HasNoProcess(state_, group_) || !PluginAgrees()) {
       if (!TimeIsUp()) return;
-      if (const std::string names = NameProcesses(world_, group_); !names.empty()) {
+      if (const std::string names = NameProcesses(state_, group_); !names.empty()) {
         Note(api::Notice::RESET_FAILED).set_error("the job was told to stop, but " + names);
       }
       End(false);
     } else if (reset_.recovery().policy() == kRestartJob) {
-      Enter(Reset::HEALING, world_.policy.grace.self_healing);
+      Enter(Reset::HEALING, state_.policy.grace.self_healing);
     } else if (Cured()) {
       End(true);
     } else {
@@ -172,21 +173,21 @@ class Machine {
   void AwaitHealing() {
     if (Cured()) {
       End(true);
-    } else if (TimeIsUp() || NeedsStrongerPolicy(world_, reset_)) {
+    } else if (TimeIsUp() || NeedsStrongerPolicy(state_, reset_)) {
       reset_.mutable_recovery()->set_policy(kResetChips);
-      Enter(Reset::ANNOUNCING, world_.policy.grace.announce);
+      Enter(Reset::ANNOUNCING, state_.policy.grace.announce);
     }
   }
 
   void Begin() {
-    const state::Chip* faulty = ChipToReset(world_, group_);
+    const stored::Chip* faulty = ChipToReset(state_, group_);
     if (!faulty) {
       End(false);
       return;
     }
     reset_.set_faulty_chip(IdOf(*faulty));
     FaultyChip().clear_reset_refusal();
-    ChargeForStart(world_, group_);
+    ChargeForStart(state_, group_);
     Note(api::Notice::RESET_STARTED);
     Arm(Reset::IN_BAND);
   }
@@ -194,7 +195,7 @@ class Machine {
   void Arm(Reset::Means means) {
     reset_.set_means(means);
     for (const int chip : group_) {
-      if (world_.sights.contains(chip)) world_.sights[chip].faults_known = false;
+      if (state_.observations.contains(chip)) state_.observations[chip].faults_known = false;
     }
     Enter(Reset::ARMED, kTimeToVerify);
   }
@@ -203,12 +204,12 @@ class Machine {
   // reset the chips may be past answering, and only a process that is seen stops the fall-back.
   void Call() {
     const bool first = reset_.means() == Reset::IN_BAND;
-    if (const std::string names = NameProcesses(world_, group_); !names.empty()) {
+    if (const std::string names = NameProcesses(state_, group_); !names.empty()) {
       Abandon(names);
-    } else if (world_.saved_ticket >= reset_.phase_ticket() && PluginAgrees() &&
-               (!first || (Looked() && HasNoProcess(world_, group_)))) {
-      const int target = CallTargetOf(world_, *world_.FindChip(reset_.faulty_chip()));
-      world_.orders.calls.push_back(
+    } else if (state_.saved_ticket >= reset_.phase_ticket() && PluginAgrees() &&
+               (!first || (Probed() && HasNoProcess(state_, group_)))) {
+      const int target = CallTargetOf(state_, *state_.FindChip(reset_.faulty_chip()));
+      state_.orders.calls.push_back(
           {reset_.token(), reset_.means(), target, {group_.begin(), group_.end()}});
       Enter(Reset::CALLING, BootTimeout());
     } else if (TimeIsUp()) {
@@ -221,12 +222,12 @@ class Machine {
     if (reset_.overdue() || !TimeIsUp()) return;
     reset_.set_overdue(true);
     Note(api::Notice::RESET_FAILED).set_error("the driver's reset call does not return");
-    if (online()) EndRecovery(world_, reset_.recovery(), false);
+    if (online()) EndRecovery(state_, reset_.recovery(), false);
     reset_.clear_recovery();
   }
 
   void AwaitBoot() {
-    if (Looked() && HasBooted(world_, group_)) {
+    if (Probed() && HasBooted(state_, group_)) {
       StartVerifying("");
     } else if (TimeIsUp()) {
       FallBack("the chips did not boot in time");
@@ -234,11 +235,11 @@ class Machine {
   }
 
   void FallBack(const std::string& error) {
-    const bool has_fallbacks = TraitsOf(world_.node.board().family()).out_of_band_reset;
-    if (has_fallbacks && reset_.means() == Reset::IN_BAND && world_.policy.hooks.out_of_band) {
+    const bool has_fallbacks = TraitsOf(state_.node.board().family()).out_of_band_reset;
+    if (has_fallbacks && reset_.means() == Reset::IN_BAND && state_.policy.hooks.out_of_band) {
       Arm(Reset::OUT_OF_BAND);
     } else if (has_fallbacks && reset_.means() != Reset::RESCAN && !online()) {
-      Enter(Reset::AWAITING_THIRD_PARTY, world_.options.third_party_delay);
+      Enter(Reset::AWAITING_THIRD_PARTY, state_.options.third_party_delay);
     } else {
       StartVerifying(error);
     }
@@ -246,9 +247,9 @@ class Machine {
 
   void AwaitThirdParty() {
     const auto well = [&](int chip) {
-      return world_.ReadingOf(chip)->failure.empty() && !world_.ReadingOf(chip)->unwell();
+      return state_.ReadingOf(chip)->failure.empty() && !state_.ReadingOf(chip)->unwell();
     };
-    if (Looked() && HasBooted(world_, group_) && std::ranges::all_of(group_, well)) {
+    if (Probed() && HasBooted(state_, group_) && std::ranges::all_of(group_, well)) {
       StartVerifying("");
     } else if (TimeIsUp()) {
       Arm(Reset::RESCAN);
@@ -259,26 +260,27 @@ class Machine {
     reset_.set_error(error);
     Enter(Reset::VERIFYING, kTimeToVerify);
     for (const int chip : group_) {
-      if (world_.sights.contains(chip)) world_.sights[chip].stale_before = reset_.phase_ticket();
+      if (state_.observations.contains(chip))
+        state_.observations[chip].stale_before = reset_.phase_ticket();
     }
   }
 
   void Verify() {
-    const bool read = std::ranges::all_of(group_, [&](int id) { return world_.FaultsKnown(id); });
+    const bool read = std::ranges::all_of(group_, [&](int id) { return state_.FaultsKnown(id); });
     if (!read && !TimeIsUp()) return;
     std::string error = reset_.error();
     if (error.empty() && !read) error = "the chips do not answer";
     if (error.empty() && !Cured()) error = "the fault remains";
-    if (error.empty() && online()) error = ObstacleTo(world_, reset_);
+    if (error.empty() && online()) error = ObstacleTo(state_, reset_);
     if (!error.empty()) {
       const bool hopeless =
           reset_.means() == Reset::RESCAN || !FaultyChip().reset_refusal().empty();
       if (hopeless) SpendAllResets(FaultyChip());
-      ChargeForFailure(world_, reset_);
+      ChargeForFailure(state_, reset_);
     }
     Note(error.empty() ? api::Notice::RESET_COMPLETED : api::Notice::RESET_FAILED).set_error(error);
     if (error.empty() && online()) {
-      Enter(Reset::RESTING, std::min(kTimeForNetwork, world_.options.settle_time));
+      Enter(Reset::RESTING, std::min(kTimeForNetwork, state_.options.settle_time));
     } else {
       End(error.empty());
     }
@@ -294,115 +296,117 @@ class Machine {
 
   void End(bool recovered) {
     ended_ = true;
-    if (online()) EndRecovery(world_, reset_.recovery(), recovered);
+    if (online()) EndRecovery(state_, reset_.recovery(), recovered);
   }
 
   api::Notice& Note(api::Notice::Kind kind) {
-    api::Notice& notice = world_.Note(kind, reset_.faulty_chip());
+    api::Notice& notice = state_.Note(kind, reset_.faulty_chip());
     for (const int chip : group_) {
-      notice.add_reset_logic_ids(world_.FindChip(chip)->description().logic_id());
+      notice.add_reset_logic_ids(state_.FindChip(chip)->description().logic_id());
     }
     notice.set_resets_left(ResetsLeft(FaultyChip()));
-    notice.set_quiet(!world_.policy.hooks.events);
+    notice.set_quiet(!state_.policy.hooks.events);
     return notice;
   }
 
-  World& world_;
+  MonitorState& state_;
   Reset& reset_;
   Group group_;
   bool ended_ = false;
 };
 
 // The driver must agree that something is wrong, or a policy alone could set off resets.
-bool ReadyToSettle(World& world, const state::Chip& chip, Group group) {
-  if (!HoldingsOf(world, group).empty() || HasOutsideHolder(world, group)) return false;
-  world.closely_watched.insert(group.begin(), group.end());
-  return HasNoProcess(world, group) && world.ReadingOf(IdOf(chip))->unwell();
+bool ReadyToSettle(MonitorState& state, const stored::Chip& chip, Group group) {
+  if (!HoldingsOf(state, group).empty() || HasOutsideHolder(state, group)) return false;
+  state.probed.insert(group.begin(), group.end());
+  return HasNoProcess(state, group) && state.ReadingOf(IdOf(chip))->unwell();
 }
 
-void ConsiderReset(World& world, const state::Chip& chip) {
-  if (!IsRestartLevel(LevelsOf(world.policy, chip).health) || ResetsLeft(chip) == 0) return;
-  if (!world.Reached(world.resets_paused_until[IdOf(chip)])) return;
-  const std::vector<int> group = ResetGroupOf(world, chip);
-  const auto out_of_reach = [&](int id) { return world.ResetOf(id) || !world.sights.contains(id); };
+void ConsiderReset(MonitorState& state, const stored::Chip& chip) {
+  if (!IsRestartLevel(LevelsOf(state.policy, chip).health) || ResetsLeft(chip) == 0) return;
+  if (!state.Reached(state.resets_paused_until[IdOf(chip)])) return;
+  const std::vector<int> group = ResetGroupOf(state, chip);
+  const auto out_of_reach = [&](int id) {
+    return state.ResetOf(id) || !state.observations.contains(id);
+  };
   if (!chip.seen() || group.empty() || std::ranges::any_of(group, out_of_reach)) return;
   std::optional<api::JobRecovery> recovery;
-  if (world.options.hot_reset == HotReset::kOnline) recovery = PlanRecovery(world, group);
-  if (!recovery && !ReadyToSettle(world, chip, group)) return;
+  if (state.options.hot_reset == HotReset::kOnline) recovery = PlanRecovery(state, group);
+  if (!recovery && !ReadyToSettle(state, chip, group)) return;
 
-  Reset& reset = *world.node.add_resets();
-  reset.set_token(world.options.make_token());
+  Reset& reset = *state.node.add_resets();
+  reset.set_token(state.options.make_token());
   reset.mutable_chips()->Add(group.begin(), group.end());
-  reset.set_faulty_chip(IdOf(*ChipToReset(world, group)));
-  Machine machine(world, reset);
+  reset.set_faulty_chip(IdOf(*ChipToReset(state, group)));
+  Machine machine(state, reset);
   if (recovery) {
-    EraseIf(*world.node.mutable_outcomes(),
+    EraseIf(*state.node.mutable_outcomes(),
             [&](const api::JobRecovery& old) { return old.pod_uid() == recovery->pod_uid(); });
     recovery->set_token(reset.token());
     *reset.mutable_recovery() = *std::move(recovery);
-    machine.Enter(Reset::ANNOUNCING, world.policy.grace.announce);
+    machine.Enter(Reset::ANNOUNCING, state.policy.grace.announce);
   } else {
-    machine.Enter(Reset::SETTLING, world.options.settle_time);
+    machine.Enter(Reset::SETTLING, state.options.settle_time);
   }
-  if (!machine.Run()) world.node.mutable_resets()->RemoveLast();
+  if (!machine.Run()) state.node.mutable_resets()->RemoveLast();
 }
 
 // Chips are polled faster while a reset waits for something that only a poll can show.
-void OrderCloseLooks(World& world) {
-  for (const int chip : world.closely_watched) {
-    const Reading* reading = world.ReadingOf(chip);
-    if (reading && !reading->close_look) world.orders.polls.insert(chip);
+void OrderProbes(MonitorState& state) {
+  for (const int chip : state.probed) {
+    const Reading* reading = state.ReadingOf(chip);
+    if (reading && !reading->probe) state.orders.polls.insert(chip);
   }
   const auto waits = [](const Reset& reset) {
     return reset.phase() == Reset::STOPPING || reset.phase() == Reset::BOOTING;
   };
-  if (std::ranges::none_of(world.node.resets(), waits) || !world.Reached(world.next_close_poll)) {
+  if (std::ranges::none_of(state.node.resets(), waits) || !state.Reached(state.next_probe_at)) {
     return;
   }
-  for (const Reset& reset : world.node.resets()) {
-    if (waits(reset)) world.orders.polls.insert(reset.chips().begin(), reset.chips().end());
+  for (const Reset& reset : state.node.resets()) {
+    if (waits(reset)) state.orders.polls.insert(reset.chips().begin(), reset.chips().end());
   }
-  world.next_close_poll = world.In(kClosePollPeriod);
-  world.Reached(world.next_close_poll);
+  state.next_probe_at = state.In(kProbePeriod);
+  state.Reached(state.next_probe_at);
 }
 
 }  // namespace
 
-void AdvanceResets(World& world) {
-  world.closely_watched.clear();
-  RefillBudgets(world);
-  EraseIf(*world.node.mutable_resets(), [&](Reset& reset) { return !Machine(world, reset).Run(); });
-  if (world.options.hot_reset != HotReset::kNone && world.holdings && world.WhyNoDriver().empty()) {
-    for (const state::Chip& chip : world.node.chips()) ConsiderReset(world, chip);
+void AdvanceResets(MonitorState& state) {
+  state.probed.clear();
+  RefillBudgets(state);
+  EraseIf(*state.node.mutable_resets(), [&](Reset& reset) { return !Machine(state, reset).Run(); });
+  if (state.options.hot_reset != HotReset::kNone && state.holdings && state.WhyNoDriver().empty()) {
+    for (const stored::Chip& chip : state.node.chips()) ConsiderReset(state, chip);
   }
-  ForgetToldOutcomes(world);
-  OrderCloseLooks(world);
+  ForgetToldOutcomes(state);
+  OrderProbes(state);
 }
 
-void EndResetCall(World& world, const std::string& token, const absl::Status& status) {
-  for (Reset& reset : *world.node.mutable_resets()) {
-    if (reset.token() == token) Machine(world, reset).CallReturned(status);
+void EndResetCall(MonitorState& state, const std::string& token, const absl::Status& status) {
+  for (Reset& reset : *state.node.mutable_resets()) {
+    if (reset.token() == token) Machine(state, reset).CallReturned(status);
   }
 }
 
-void ResumeResets(World& world) {
-  for (Reset& reset : *world.node.mutable_resets()) {
+void ResumeResets(MonitorState& state) {
+  for (Reset& reset : *state.node.mutable_resets()) {
     reset.set_phase_ticket(0);
     if (reset.phase() == Reset::ARMED || reset.phase() == Reset::CALLING) {
-      Machine(world, reset).CallReturned(absl::OkStatus());
+      Machine(state, reset).CallReturned(absl::OkStatus());
     }
   }
 }
 
-api::ResetHelp ResetHelpOf(const World& world, const state::Chip& chip, api::Level level) {
-  if (const Reset* reset = world.ResetOf(IdOf(chip))) {
+api::ResetHelp ResetHelpOf(const MonitorState& state, const stored::Chip& chip, api::Level level) {
+  if (const Reset* reset = state.ResetOf(IdOf(chip))) {
     if (reset->faulty_chip() != IdOf(chip)) return api::RESET_HELP_NONE;
     if (reset->phase() == Reset::AWAITING_THIRD_PARTY) return api::RESET_HELP_THIRD_PARTY;
     return reset->overdue() ? api::RESET_HELP_MANUAL : api::RESET_HELP_NONE;
   }
   const bool beyond_us =
       level >= api::LEVEL_SEPARATE || (IsRestartLevel(level) && ResetsLeft(chip) == 0);
-  return world.options.hot_reset != HotReset::kNone && beyond_us ? api::RESET_HELP_MANUAL
+  return state.options.hot_reset != HotReset::kNone && beyond_us ? api::RESET_HELP_MANUAL
                                                                  : api::RESET_HELP_NONE;
 }
 

@@ -10,14 +10,14 @@
 
 namespace npud::monitor {
 
-void AdvanceResets(World& world);
+void AdvanceResets(MonitorState& state);
 
 // The driver has returned from the call that was ordered under `token`.
-void EndResetCall(World& world, const std::string& token, const absl::Status& status);
+void EndResetCall(MonitorState& state, const std::string& token, const absl::Status& status);
 
 // For a state that was just loaded: a call that may have been made is not made again.
-void ResumeResets(World& world);
+void ResumeResets(MonitorState& state);
 
-api::ResetHelp ResetHelpOf(const World& world, const state::Chip& chip, api::Level level);
+api::ResetHelp ResetHelpOf(const MonitorState& state, const stored::Chip& chip, api::Level level);
 
 }  // namespace npud::monitor

@@ -3,7 +3,7 @@
 namespace npud::monitor {
 namespace {
 
-using state::Reset;
+using stored::Reset;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
@@ -36,7 +36,7 @@ class Resets : public TestRig {
     Pass(60s);
   }
 
-  api::Notice LastNotice() const { return *model_->state().notices().rbegin(); }
+  api::Notice LastNotice() const { return *model_->stored().notices().rbegin(); }
 };
 
 TEST_F(Resets, AreOffByDefault) {

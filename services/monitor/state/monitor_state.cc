@@ -18,47 +18,51 @@ Entry& Append(google::protobuf::RepeatedPtrField<Entry>& tail, int kept, Entry e
 
 }  // namespace
 
-bool World::Reached(Millis time) {
+bool MonitorState::Reached(Millis time) {
   if (time <= now.steady) return true;
   next_deadline = std::min(next_deadline, time);
   return false;
 }
 
-state::Chip* World::FindChip(int physical_id) {
+stored::Chip* MonitorState::FindChip(int physical_id) {
   const auto found = std::ranges::find(*node.mutable_chips(), physical_id, IdOf);
   return found == node.mutable_chips()->end() ? nullptr : &*found;
 }
 
-const state::Chip* World::FindChip(int physical_id) const {
+const stored::Chip* MonitorState::FindChip(int physical_id) const {
   const auto found = std::ranges::find(node.chips(), physical_id, IdOf);
   return found == node.chips().end() ? nullptr : &*found;
 }
 
-const Reading* World::ReadingOf(int chip) const {
-  const auto sight = sights.find(chip);
-  return sight != sights.end() && sight->second.reading ? &*sight->second.reading : nullptr;
+const Reading* MonitorState::ReadingOf(int chip) const {
+  const auto observation = observations.find(chip);
+  return observation != observations.end() && observation->second.reading
+             ? &*observation->second.reading
+             : nullptr;
 }
 
-const state::Reset* World::ResetOf(int chip) const {
-  for (const state::Reset& reset : node.resets()) {
+const stored::Reset* MonitorState::ResetOf(int chip) const {
+  for (const stored::Reset& reset : node.resets()) {
     if (std::ranges::count(reset.chips(), chip) > 0) return &reset;
   }
   return nullptr;
 }
 
-bool World::Blind(int chip) const {
-  const state::Reset* reset = ResetOf(chip);
-  return reset != nullptr && reset->phase() >= state::Reset::ARMED &&
-         reset->phase() < state::Reset::VERIFYING;
+bool MonitorState::MayBeDown(int chip) const {
+  const stored::Reset* reset = ResetOf(chip);
+  return reset != nullptr && reset->phase() >= stored::Reset::ARMED &&
+         reset->phase() < stored::Reset::VERIFYING;
 }
 
-std::string World::WhyNoDriver() const { return node.paused() ? "npud is paused" : driver_lost; }
+std::string MonitorState::WhyNoDriver() const {
+  return node.paused() ? "npud is paused" : driver_lost;
+}
 
-void World::Record(api::FaultEvent event) {
+void MonitorState::Record(api::FaultEvent event) {
   Append(*node.mutable_events(), kEventsKept, std::move(event), now);
 }
 
-api::Notice& World::Note(api::Notice::Kind kind, int chip) {
+api::Notice& MonitorState::Note(api::Notice::Kind kind, int chip) {
   api::Notice& notice = Append(*node.mutable_notices(), kNoticesKept, {}, now);
   notice.set_kind(kind);
   notice.set_chip(chip);

@@ -33,7 +33,7 @@ struct Options {
 };
 
 // What a reset needs to know beyond faults.
-struct CloseLook {
+struct ResetProbe {
   // Absent if the query failed.
   std::optional<size_t> processes;
   bool booted = false;
@@ -50,13 +50,13 @@ struct Reading {
   bool dropped = false;
   unsigned health = 0;
   std::vector<Code> codes;
-  std::optional<CloseLook> close_look;
+  std::optional<ResetProbe> probe;
 
   bool unwell() const { return failure.empty() && (dropped || health != 0); }
 };
 
 // What this process has seen of a chip that the driver lists. Not saved.
-struct Sight {
+struct ChipObservation {
   std::optional<Reading> reading;
   // Faults have been read since the start, or since the last reset.
   bool faults_known = false;
@@ -70,7 +70,7 @@ struct Sight {
 
 struct ResetCall {
   std::string token;
-  state::Reset::Means means;
+  stored::Reset::Means means;
   // The one that the call names, and all that it takes down.
   int chip;
   std::vector<int> group;
@@ -83,25 +83,25 @@ struct Orders {
   std::vector<ResetCall> calls;
 };
 
-struct World {
+struct MonitorState {
   Options options;
   Policy policy;
-  state::Node node;
-  std::map<int, Sight> sights;
+  stored::Node node;
+  std::map<int, ChipObservation> observations;
   // Why this process can no longer use the driver. Empty while it can.
   std::string driver_lost;
 
   // Null while their publishers are not connected.
   const api::Holdings* holdings = nullptr;
-  const api::Cluster* cluster = nullptr;
+  const api::ClusterState* cluster = nullptr;
 
   Now now{};
   Ticket last_ticket = 0;
   // The state on disk is at least as new as this ticket.
   Ticket saved_ticket = 0;
   Millis next_deadline = kNever;
-  Millis next_close_poll = 0;
-  std::set<int> closely_watched;
+  Millis next_probe_at = 0;
+  std::set<int> probed;
   // By chip: no reset is begun before this.
   std::map<int, Millis> resets_paused_until;
   Orders orders;
@@ -111,13 +111,15 @@ struct World {
   bool Reached(Millis time);
 
   // Null if there is none.
-  state::Chip* FindChip(int physical_id);
-  const state::Chip* FindChip(int physical_id) const;
+  stored::Chip* FindChip(int physical_id);
+  const stored::Chip* FindChip(int physical_id) const;
   const Reading* ReadingOf(int chip) const;
-  const state::Reset* ResetOf(int chip) const;
-  bool FaultsKnown(int chip) const { return sights.contains(chip) && sights.at(chip).faults_known; }
+  const stored::Reset* ResetOf(int chip) const;
+  bool FaultsKnown(int chip) const {
+    return observations.contains(chip) && observations.at(chip).faults_known;
+  }
   // A reset is under way, during which the driver's word on the chip is worthless.
-  bool Blind(int chip) const;
+  bool MayBeDown(int chip) const;
   // Why no chip can be asked, because of a pause or a lost driver. Empty otherwise.
   std::string WhyNoDriver() const;
 
@@ -126,7 +128,7 @@ struct World {
   api::Notice& Note(api::Notice::Kind kind, int chip);
 };
 
-inline int IdOf(const state::Chip& chip) { return chip.description().physical_id(); }
+inline int IdOf(const stored::Chip& chip) { return chip.description().physical_id(); }
 
 template <typename Message>
 void EraseIf(google::protobuf::RepeatedPtrField<Message>& items, const auto& doomed) {

@@ -25,7 +25,7 @@ struct HostClocks {
 class Timeline {
  public:
   // `saved` is empty at the first start.
-  Timeline(const state::Anchor& saved, const HostClocks& clocks) {
+  Timeline(const stored::Anchor& saved, const HostClocks& clocks) {
     const Millis away = saved.boot_id() == clocks.boot_id ? clocks.uptime - saved.uptime()
                                                           : clocks.unix_ms - saved.unix_ms();
     offset_ = saved.saved_at() + std::max<Millis>(away, 0) - clocks.uptime;
@@ -33,7 +33,7 @@ class Timeline {
 
   Now At(const HostClocks& clocks) const { return {clocks.uptime + offset_, clocks.unix_ms}; }
 
-  void Stamp(const HostClocks& clocks, state::Anchor& anchor) const {
+  void Stamp(const HostClocks& clocks, stored::Anchor& anchor) const {
     anchor.set_boot_id(clocks.boot_id);
     anchor.set_uptime(clocks.uptime);
     anchor.set_unix_ms(clocks.unix_ms);

@@ -20,8 +20,9 @@ void OnSwitchEvent(dcmi::SwitchEvent* event) {
   if (event) Inbox<SwitchEvent>::Instance().Put(Converted(*event));
 }
 
-absl::StatusOr<Library> OpenSwitchLibrary(const Host& host) {
-  ASSIGN_OR_RETURN(const Library library, Library::Load("liblingqu-dcmi.so", host.library_folders));
+absl::StatusOr<Library> OpenSwitchLibrary(const DriverPaths& paths) {
+  ASSIGN_OR_RETURN(const Library library,
+                   Library::Load("liblingqu-dcmi.so", paths.library_folders));
   RETURN_IF_ERROR(
       CallDriver(kSlowChange, "lq_dcmi_init", NPUD_DRIVER_SYMBOL(library, lq_dcmi_init)));
   const absl::Status subscribed =
@@ -53,7 +54,7 @@ BoardWatcher::BoardWatcher(const ServiceContext& context, Engine& engine,
       engine_(engine),
       driver_(driver),
       on_ready_(std::move(on_ready)) {
-  const FamilyTraits& traits = TraitsOf(engine.model().state().board().family());
+  const FamilyTraits& traits = TraitsOf(engine.model().stored().board().family());
   if (traits.die_policy && !settings_.shadow) SetDiePolicy();
   has_dpus_ = traits.unified_bus && Exists(settings_.faults.dpu_file.local);
   if (has_dpus_) {
@@ -108,7 +109,7 @@ void BoardWatcher::OpenSwitches() {
        .keys = {CallQueue::kSwitches},
        .on_slow = [this] { Ready(); },
        .await_result = true},
-      [host = driver_.host] { return OpenSwitchLibrary(*host); },
+      [paths = driver_.paths] { return OpenSwitchLibrary(*paths); },
       [this](const absl::StatusOr<Library>& library) {
         if (library.ok()) {
           switch_library_ = *library;
@@ -142,7 +143,7 @@ void BoardWatcher::PollSwitches() {
 void BoardWatcher::PollDpus() {
   std::vector<api::Chip> chips;
   std::vector<std::string> addresses;
-  for (const state::Chip& chip : engine_.model().state().chips()) {
+  for (const stored::Chip& chip : engine_.model().stored().chips()) {
     if (!chip.seen()) continue;
     chips.push_back(chip.description());
     addresses.push_back(chip.description().pci_address());
@@ -151,7 +152,7 @@ void BoardWatcher::PollDpus() {
   const Path file = settings_.faults.dpu_file.local;
   driver_.calls.Run(
       {"dpus", {CallQueue::kDpus}, [this] { Ready(); }},
-      [sys = driver_.host->sys, file, chips, dpus = dpus_]() mutable -> absl::StatusOr<api::Dpus> {
+      [sys = driver_.paths->sys, file, chips, dpus = dpus_]() mutable -> absl::StatusOr<api::Dpus> {
         if (!dpus) {
           ASSIGN_OR_RETURN(const std::string config, ReadFile(file));
           ASSIGN_OR_RETURN(dpus, FindDpus(sys, config, chips));

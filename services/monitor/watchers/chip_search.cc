@@ -34,9 +34,9 @@ std::string ChipSearch::Missing(const std::vector<int>& nodes) const {
     if (!listed_nodes_.contains(node))
       return fmt::format("the driver does not list /dev/davinci{}", node);
   }
-  const World& world = engine_.model().world();
-  for (const state::Chip& chip : world.node.chips()) {
-    if (chip.seen() && !world.sights.contains(IdOf(chip))) {
+  const MonitorState& state = engine_.model().state();
+  for (const stored::Chip& chip : state.node.chips()) {
+    if (chip.seen() && !state.observations.contains(IdOf(chip))) {
       return fmt::format("the driver no longer lists chip {}", IdOf(chip));
     }
   }
@@ -45,7 +45,7 @@ std::string ChipSearch::Missing(const std::vector<int>& nodes) const {
 
 bool ChipSearch::WantsRestart() {
   const std::vector<int> nodes = ChipNodesIn(settings_.driver.dev.local);
-  state::Search& search = engine_.model().search();
+  stored::Search& search = engine_.model().search();
   missing_ = Missing(nodes);
   if (missing_.empty()) {
     search.Clear();
@@ -56,9 +56,9 @@ bool ChipSearch::WantsRestart() {
   if (!Overdue().empty() && !std::exchange(warned_, true)) log::Warning("{}", Overdue());
 
   // A reset goes on undisturbed, unless it is its own chips that are missing.
-  const World& world = engine_.model().world();
-  const auto listed = [&](int chip) { return world.sights.contains(chip); };
-  for (const state::Reset& reset : world.node.resets()) {
+  const MonitorState& state = engine_.model().state();
+  const auto listed = [&](int chip) { return state.observations.contains(chip); };
+  for (const stored::Reset& reset : state.node.resets()) {
     if (std::ranges::all_of(reset.chips(), listed)) return false;
     search.set_restarts(0);
   }
@@ -77,7 +77,7 @@ bool ChipSearch::WantsRestart() {
 }
 
 std::string ChipSearch::Overdue() const {
-  const Millis began = engine_.model().state().search().began_at();
+  const Millis began = engine_.model().stored().search().began_at();
   const bool overdue =
       !missing_.empty() && engine_.now().steady - began >= settings_.driver.start_timeout.count();
   return overdue ? "chips are missing: " + missing_ : "";

@@ -33,8 +33,8 @@ void ChipWatcher::Tick() {
 void ChipWatcher::StartPoll() {
   const Ticket ticket = engine_.model().DrawTicket();
   // A dead A5 takes half a minute to say so again, and its reset cannot begin meanwhile.
-  const state::Reset* reset = engine_.model().world().ResetOf(id_);
-  if (slowly_gone_ && reset && reset->phase() <= state::Reset::CALLING) {
+  const stored::Reset* reset = engine_.model().state().ResetOf(id_);
+  if (slowly_gone_ && reset && reset->phase() <= stored::Reset::CALLING) {
     OnFaultsRead({.ticket = ticket, .dropped = true});
     return;
   }
@@ -58,30 +58,30 @@ void ChipWatcher::StartPoll() {
 
 void ChipWatcher::OnSlowCall() {
   was_slow_ = true;
-  if (!engine_.model().world().ReadingOf(id_)) TellFailure(0, "a driver call is slow");
+  if (!engine_.model().state().ReadingOf(id_)) TellFailure(0, "a driver call is slow");
 }
 
 void ChipWatcher::TellFailure(Ticket ticket, const std::string& why) {
   Reading reading{.ticket = ticket, .failure = why};
-  if (engine_.model().WantsCloseLook(id_)) reading.close_look.emplace();
+  if (engine_.model().WantsProbe(id_)) reading.probe.emplace();
   engine_.model().OnReading(engine_.now(), id_, std::move(reading));
   engine_.Changed();
 }
 
 void ChipWatcher::OnFaultsRead(Reading reading) {
-  if (!engine_.model().WantsCloseLook(id_)) {
+  if (!engine_.model().WantsProbe(id_)) {
     EndPoll(std::move(reading));
     return;
   }
   // A job of its own, so that the faults count even if it hangs.
   driver_.calls.Run(
       {"poll", {id_}},
-      [dcmi = driver_.dcmi, host = driver_.host, chip = ids_]() -> absl::StatusOr<CloseLook> {
-        return LookClosely(dcmi, *host, chip);
+      [dcmi = driver_.dcmi, paths = driver_.paths, chip = ids_]() -> absl::StatusOr<ResetProbe> {
+        return ProbeForReset(dcmi, *paths, chip);
       },
-      [this, reading = std::move(reading)](const absl::StatusOr<CloseLook>& look) {
+      [this, reading = std::move(reading)](const absl::StatusOr<ResetProbe>& probe) {
         Reading whole = reading;
-        whole.close_look = look.value_or(CloseLook());
+        whole.probe = probe.value_or(ResetProbe());
         EndPoll(std::move(whole));
       });
 }
@@ -107,7 +107,7 @@ void ChipWatcher::CheckPorts() {
 }
 
 void ChipWatcher::StartPortCheck() {
-  if (Blind()) {
+  if (MayBeDown()) {
     port_check_.Done();
     return;
   }
@@ -115,7 +115,9 @@ void ChipWatcher::StartPortCheck() {
       engine_.now().steady + std::min(kPollsPerPortCheck * poll_period_, kPortCheckPeriod).count();
   driver_.programs.Run(
       {"ports", {id_}},
-      [host = driver_.host, identity = identity_.identity()] { return ReadPorts(*host, identity); },
+      [paths = driver_.paths, identity = identity_.identity()] {
+        return ReadPorts(*paths, identity);
+      },
       [this](const absl::StatusOr<Ports>& ports) {
         if (ports.ok()) {
           engine_.model().OnPorts(engine_.now(), id_, *ports);
@@ -134,27 +136,28 @@ void ChipWatcher::SampleActivity() {
 }
 
 void ChipWatcher::StartSample() {
-  if (Blind()) {
+  if (MayBeDown()) {
     EndSample({});
     return;
   }
   driver_.calls.Run(
       {"activity", {id_}},
-      [dcmi = driver_.dcmi, host = driver_.host, chip = ids_,
+      [dcmi = driver_.dcmi, paths = driver_.paths, chip = ids_,
        only_processes = ShouldLeaveAlone()]() -> absl::StatusOr<Activity> {
-        if (!only_processes) return monitor::SampleActivity(dcmi, *host, chip);
+        if (!only_processes) return monitor::SampleActivity(dcmi, *paths, chip);
         return Activity{dcmi.Processes(chip).value_or(std::vector<int>())};
       },
       [this](const absl::StatusOr<Activity>& read) {
         const Activity sample = read.value_or(Activity());
-        if (!sample.ai_core_percent || Blind() || !engine_.model().world().policy.hang.enabled) {
+        if (!sample.ai_core_percent || MayBeDown() ||
+            !engine_.model().state().policy.hang.enabled) {
           EndSample(sample);
           return;
         }
         driver_.programs.Run(
             {"traffic", {id_}},
-            [host = driver_.host, identity = identity_.identity()] {
-              return ReadTraffic(*host, identity);
+            [paths = driver_.paths, identity = identity_.identity()] {
+              return ReadTraffic(*paths, identity);
             },
             [this, sample](const absl::StatusOr<double>& traffic) {
               Activity whole = sample;
@@ -190,7 +193,7 @@ void ChipWatcher::Reset(const ResetCall& call) {
 template <typename Response, typename Change>
 void ChipWatcher::ChangeVnpus(Change change,
                               const std::function<void(absl::StatusOr<Response>)>& reply) {
-  if (!identity_.knows_model() || Blind()) {
+  if (!identity_.knows_model() || MayBeDown()) {
     reply(absl::UnavailableError(fmt::format("chip {} does not answer at present", id_)));
     return;
   }
@@ -216,8 +219,8 @@ void ChipWatcher::ChangeVnpus(Change change,
 void ChipWatcher::CreateVnpu(const api::CreateVnpuRequest& request,
                              const std::function<void(absl::StatusOr<api::Vnpu>)>& reply) {
   ChangeVnpus(
-      [dcmi = driver_.dcmi, host = driver_.host, request](Identity& identity) {
-        return monitor::CreateVnpu(dcmi, *host, request, identity);
+      [dcmi = driver_.dcmi, paths = driver_.paths, request](Identity& identity) {
+        return monitor::CreateVnpu(dcmi, *paths, request, identity);
       },
       reply);
 }
@@ -225,9 +228,9 @@ void ChipWatcher::CreateVnpu(const api::CreateVnpuRequest& request,
 void ChipWatcher::DestroyVnpu(uint32_t id,
                               const std::function<void(absl::StatusOr<api::Empty>)>& reply) {
   ChangeVnpus(
-      [dcmi = driver_.dcmi, host = driver_.host,
+      [dcmi = driver_.dcmi, paths = driver_.paths,
        id](Identity& identity) -> absl::StatusOr<api::Empty> {
-        RETURN_IF_ERROR(monitor::DestroyVnpu(dcmi, *host, id, identity));
+        RETURN_IF_ERROR(monitor::DestroyVnpu(dcmi, *paths, id, identity));
         return api::Empty();
       },
       reply);

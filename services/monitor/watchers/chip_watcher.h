@@ -28,7 +28,7 @@ class ChipWatcher {
   bool ShouldLeaveAlone() const { return identity_.ShouldLeaveAlone(); }
 
  private:
-  bool Blind() const { return engine_.model().world().Blind(id_); }
+  bool MayBeDown() const { return engine_.model().state().MayBeDown(id_); }
   void StartPoll();
   void TellFailure(Ticket ticket, const std::string& why);
   void OnFaultsRead(Reading reading);

@@ -9,7 +9,7 @@ namespace npud::monitor {
 struct DriverAccess {
   Dcmi dcmi;
   // Shared with jobs, which may outlive everything.
-  std::shared_ptr<const Host> host;
+  std::shared_ptr<const DriverPaths> paths;
   CallQueue& calls;
   // For hccn_tool, which is a process of its own.
   CallQueue& programs;

@@ -31,18 +31,18 @@ void OnDriverEvent(dcmi::Event* event) {
 DriverSession::DriverSession(const ServiceContext& context, Engine& engine)
     : context_(context),
       engine_(engine),
-      host_(std::make_shared<const Host>(HostOf(context.settings))),
+      paths_(std::make_shared<const DriverPaths>(DriverPathsOf(context.settings))),
       daemons_(context.settings.driver.daemon_directory.local, context.settings.host_root,
-               host_->library_folders),
-      calls_(context.loop, context.metrics, host_->call_timeout),
-      programs_(context.loop, context.metrics, host_->call_timeout),
+               paths_->library_folders),
+      calls_(context.loop, context.metrics, paths_->call_timeout),
+      programs_(context.loop, context.metrics, paths_->call_timeout),
       retry_backoff_(std::min<Duration>(50ms, context.settings.driver.poll_period),
                      context.settings.driver.poll_period) {
   FollowPause();
 }
 
 bool DriverSession::FollowPause() {
-  if (engine_.model().state().paused()) {
+  if (engine_.model().stored().paused()) {
     if (started_) EndProcess();
   } else if (!std::exchange(started_, true)) {
     Load();
@@ -57,7 +57,7 @@ absl::Status DriverSession::KeepDaemonsRunning() {
 // No deadline: without the library there is nothing else to do, and readiness says so.
 void DriverSession::Load() {
   if (EndIfDriverChanged()) return;
-  absl::Status prepared = LinkDriver(*host_);
+  absl::Status prepared = LinkDriver(*paths_);
   if (prepared.ok()) prepared = KeepDaemonsRunning();
   if (!prepared.ok()) {
     RetryLater(prepared);
@@ -65,7 +65,7 @@ void DriverSession::Load() {
   }
   calls_.Run(
       {.name = "open", .keys = {CallQueue::kLibrary}, .await_result = true},
-      [host = host_] { return Library::Load("libdcmi.so", host->library_folders); },
+      [paths = paths_] { return Library::Load("libdcmi.so", paths->library_folders); },
       [this](const absl::StatusOr<Library>& library) {
         if (library.ok()) {
           Initialise(*library);
@@ -77,9 +77,9 @@ void DriverSession::Load() {
 
 void DriverSession::Initialise(const Library& library) {
   if (EndIfDriverChanged()) return;
-  installation_.emplace(library, *host_);
+  installation_.emplace(library, *paths_);
   // The library reads the list of chips once for each process, even if that is empty.
-  const std::vector<int> nodes = ChipNodesIn(host_->dev);
+  const std::vector<int> nodes = ChipNodesIn(paths_->dev);
   if (!first_try_) first_try_.emplace(nodes, SteadyClock::now());
   if (nodes != first_try_->first ||
       SteadyClock::now() > first_try_->second + kLongestInitInOneProcess) {
@@ -116,7 +116,7 @@ void DriverSession::OnOpened(const Opened& opened, std::vector<int> nodes) {
   const auto& [dcmi, listing] = opened;
   const Settings& settings = context_.settings;
   Loop& loop = context_.loop;
-  driver_.emplace(dcmi, host_, calls_, programs_);
+  driver_.emplace(dcmi, paths_, calls_, programs_);
   log::Info("the driver lists {} chips", listing.chips.size());
   search_.emplace(settings, engine_, dcmi, listing, std::move(nodes));
   for (const api::Chip& chip : listing.chips) {
@@ -134,7 +134,7 @@ void DriverSession::OnOpened(const Opened& opened, std::vector<int> nodes) {
     for (auto& [id, chip] : chips_) chip.SampleActivity();
   });
   // Only for speed: each tick checks too.
-  device_nodes_ = WatchDirectory(loop, host_->dev, [this](std::string_view name) {
+  device_nodes_ = WatchDirectory(loop, paths_->dev, [this](std::string_view name) {
                     if (name == "davinci_manager") EndIfDriverChanged();
                   }).value_or(Handle());
 }
@@ -215,7 +215,7 @@ void DriverSession::CarryOut(const Orders& orders) {
 }
 
 absl::StatusOr<ChipWatcher*> DriverSession::WatcherOf(int chip) {
-  if (const std::string why = engine_.model().world().WhyNoDriver(); !why.empty()) {
+  if (const std::string why = engine_.model().state().WhyNoDriver(); !why.empty()) {
     return absl::UnavailableError(why);
   }
   if (chips_.contains(chip)) return &chips_.at(chip);
@@ -225,7 +225,7 @@ absl::StatusOr<ChipWatcher*> DriverSession::WatcherOf(int chip) {
 
 std::vector<std::string> DriverSession::Troubles() const {
   std::vector<std::string> troubles;
-  if (engine_.model().state().paused()) troubles.emplace_back("paused; run npud resume");
+  if (engine_.model().stored().paused()) troubles.emplace_back("paused; run npud resume");
   if (search_) troubles.push_back(search_->Overdue());
   if (board_) troubles.push_back(board_->trouble());
   if (LacksEvents()) {

@@ -48,7 +48,7 @@ class DriverSession {
 
   const ServiceContext& context_;
   Engine& engine_;
-  std::shared_ptr<const Host> host_;
+  std::shared_ptr<const DriverPaths> paths_;
   SocDaemons daemons_;
   CallQueue calls_;
   CallQueue programs_;

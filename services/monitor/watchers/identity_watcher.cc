@@ -25,15 +25,15 @@ IdentityWatcher::IdentityWatcher(const Settings& settings, Engine& engine,
       driver_(driver),
       on_told_(std::move(on_told)),
       identity_{.chip = ids} {
-  const state::Chip* saved = engine.model().world().FindChip(id());
+  const stored::Chip* saved = engine.model().state().FindChip(id());
   saved_ = saved != nullptr && saved->seen();
 }
 
 bool IdentityWatcher::ShouldLeaveAlone() const {
-  const World& world = engine_.model().world();
-  const Reading* reading = world.ReadingOf(id());
-  return world.Blind(id()) || (reading != nullptr && reading->unwell() &&
-                               LevelsOf(world.policy, *world.FindChip(id())).unhealthy());
+  const MonitorState& state = engine_.model().state();
+  const Reading* reading = state.ReadingOf(id());
+  return state.MayBeDown(id()) || (reading != nullptr && reading->unwell() &&
+                                   LevelsOf(state.policy, *state.FindChip(id())).unhealthy());
 }
 
 void IdentityWatcher::SetVnpus(const api::Chip& changed) {
@@ -58,9 +58,9 @@ void IdentityWatcher::RunNextStep() {
   const IdentityStep step = steps_.front();
   driver_.calls.Run(
       {"identity", {id()}, [this] { TellModel(); }},
-      [step, dcmi = driver_.dcmi, host = driver_.host,
+      [step, dcmi = driver_.dcmi, paths = driver_.paths,
        identity = identity_]() mutable -> absl::StatusOr<Identity> {
-        RETURN_IF_ERROR(step(dcmi, *host, identity));
+        RETURN_IF_ERROR(step(dcmi, *paths, identity));
         return identity;
       },
       [this, step](absl::StatusOr<Identity> read) {
@@ -97,13 +97,13 @@ void IdentityWatcher::OnDieId() {
   Model& model = engine_.model();
   const std::string die_id = die_status_.ok() ? identity_.chip.die_id() : "";
   const bool changed = !die_id.empty() && model.OnDieId(id(), die_id);
-  const api::Chip& known = model.world().FindChip(id())->description();
+  const api::Chip& known = model.state().FindChip(id())->description();
   if (changed) {
     log::Info("chip {} is now another one, with the die ID {}", id(), die_id);
     identity_.chip.set_product(known.product());
     complete_ = false;
-  } else if (saved_ && identity_.board.chip_name() == model.state().board().chip_name()) {
-    FillBlanks(model.state().board(), identity_.board);
+  } else if (saved_ && identity_.board.chip_name() == model.stored().board().chip_name()) {
+    FillBlanks(model.stored().board(), identity_.board);
     FillBlanks(known, identity_.chip);
     complete_ = true;
   }
@@ -112,14 +112,14 @@ void IdentityWatcher::OnDieId() {
 
 void IdentityWatcher::Finish() {
   // A card may be replaced while it is off the bus.
-  const Reading* reading = engine_.model().world().ReadingOf(id());
+  const Reading* reading = engine_.model().state().ReadingOf(id());
   if ((reading && reading->dropped) || MayBeIsolated()) details_due_ = 0;
   TellModel();
   refresh_.Done();
 }
 
 bool IdentityWatcher::MayBeIsolated() const {
-  return !die_status_.ok() && MayBeAnIsolatedChip(engine_.model().world(), id());
+  return !die_status_.ok() && MayBeAnIsolatedChip(engine_.model().state(), id());
 }
 
 std::string IdentityWatcher::Doubt() {
@@ -134,7 +134,7 @@ std::string IdentityWatcher::Doubt() {
   }
   // A container that was not given the host's /dev never sees the nodes of late chips.
   const Path node =
-      driver_.host->dev / fmt::format("davinci{}", driver_.dcmi.NodeNumberOf(identity_.chip));
+      driver_.paths->dev / fmt::format("davinci{}", driver_.dcmi.NodeNumberOf(identity_.chip));
   const bool has_node = Exists(node);
   had_device_node_ |= has_node;
   return has_node == had_device_node_ ? "" : node.string() + " has been removed";

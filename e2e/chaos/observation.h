@@ -34,7 +34,7 @@ struct KubeletLists {
   ChipsByPod ids;
 };
 
-struct Sight {
+struct Observation {
   // The device nodes in the containers that are alive.
   ChipsByPod mounted;
   std::map<std::string, PodObject> pods;
