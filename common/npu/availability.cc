@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "common/npu/family.h"
-
 namespace npud {
 namespace {
 
@@ -44,6 +42,14 @@ Availability Assess(const api::Chip& chip, const api::Holdings& holdings) {
 
 bool Holds(const api::Holding& holding, int chip) {
   return std::ranges::find(holding.devices(), chip, &api::Device::chip) != holding.devices().end();
+}
+
+std::string_view LevelName(api::Level level) {
+  constexpr std::array kNames = {"NormalNPU",          "NotHandleFault",  "SubHealthFault",
+                                 "RestartRequest",     "RestartBusiness", "FreeRestartNPU",
+                                 "RestartNPU",         "PreSeparateNPU",  "SeparateNPU",
+                                 "ManuallySeparateNPU"};
+  return kNames.at(level);
 }
 
 const char* StateName(Availability::State state) {

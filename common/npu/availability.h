@@ -31,6 +31,9 @@ Availability Assess(const api::Chip& chip, const api::Holdings& holdings);
 
 bool Holds(const api::Holding& holding, int chip);
 
+// Upstream's name, such as "SeparateNPU".
+std::string_view LevelName(api::Level level);
+
 // "free", "held", "withheld" or "faulty".
 const char* StateName(Availability::State state);
 

@@ -1,6 +1,6 @@
-#include <gmock/gmock.h>
+#include "common/npu/board.h"
 
-#include "common/npu/family.h"
+#include <gmock/gmock.h>
 
 namespace npud {
 namespace {
@@ -8,11 +8,16 @@ namespace {
 using namespace testing;
 
 TEST(Board, KnowsEachSpellingOfAProduct) {
+  const auto product = [](const char* name) {
+    api::Chip chip;
+    chip.set_product(name);
+    return ProductOf(chip);
+  };
   for (const char* name : {"Atlas 300I Duo", "A300I Duo", "Atlas 300I DuoA", "A300I DuoA"}) {
-    EXPECT_TRUE(IsProduct(name, kAtlas300IDuo)) << name;
+    EXPECT_TRUE(product(name).two_chips) << name;
   }
-  EXPECT_FALSE(IsProduct("Atlas 300I Pro", kAtlas300IDuo));
-  EXPECT_EQ(MixedInsertType("A300V Pro"), "Ascend310P-VPro");
+  EXPECT_FALSE(product("Atlas 300I Pro").two_chips);
+  EXPECT_EQ(product("A300V Pro").mixed_insert_type, "Ascend310P-VPro");
 }
 
 TEST(Board, ABoardWithoutHccsHasNoRings) {

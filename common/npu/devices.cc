@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/npu/board.h"
 #include "common/npu/family.h"
+#include "common/npu/vnpu_templates.h"
 
 namespace npud {
 namespace {
@@ -20,16 +22,16 @@ absl::Status CheckModes(const api::Hardware& hardware, const Settings& settings)
   const auto any_chip = [&](auto test) { return std::ranges::any_of(hardware.chips(), test); };
   if (mode.dynamic_vnpus() &&
       (!traits.dynamic_vnpus || hardware.board().ai_cores() == 0 ||
-       any_chip([](const api::Chip& chip) { return IsProduct(chip.product(), kAtlas300IDuo); }))) {
+       any_chip([](const api::Chip& chip) { return ProductOf(chip).two_chips; }))) {
     return refuse("allocation.presetVnpus: false",
                   "310P (not Atlas 300I Duo), 910B or A3 chips that report their AI cores");
   }
   if (mode.mixed_insert && any_chip([](const api::Chip& chip) {
-        return !MixedInsertType(chip.product()) && chip.withheld().empty();
+        return ProductOf(chip).mixed_insert_type.empty() && chip.withheld().empty();
       })) {
     return refuse("allocation.mixedInsert", "only Atlas 300V, 300V Pro and 300I Pro cards");
   }
-  if (mode.soft_share() && !traits.training) {
+  if (mode.soft_share() && !traits.has_hbm) {
     return refuse("allocation.softShareDirectory", "chips with HBM");
   }
   if (mode.share_count > 1 && traits.shareable &&
@@ -44,7 +46,7 @@ void AddUnsliced(const FamilyTraits& traits, const api::Chip& chip, const Settin
   const auto& mode = settings.allocation;
   std::string type(traits.type);
   if (settings.fusion_director && traits.renamed_by_fusion_director) type = "davinci-mini";
-  if (mode.mixed_insert) type = MixedInsertType(chip.product()).value_or("");
+  if (mode.mixed_insert) type = ProductOf(chip).mixed_insert_type;
   if (type.empty()) return;
 
   const std::string name = fmt::format("{}-{}", type, chip.physical_id());
@@ -91,7 +93,7 @@ std::optional<OfferedDevice> DescribeVnpu(api::Family family, int chip, const ap
 absl::StatusOr<std::vector<OfferedDevice>> ListDevices(const api::Hardware& hardware,
                                                        const Settings& settings) {
   std::vector<OfferedDevice> devices;
-  if (hardware.chips().empty()) return devices;
+  if (!HasChips(hardware)) return devices;
   RETURN_IF_ERROR(CheckModes(hardware, settings));
   for (const api::Chip& chip : hardware.chips()) {
     if (settings.allocation.dynamic_vnpus()) {

@@ -32,6 +32,9 @@ std::string ChipName(api::Family family, int physical_id);
 // name.
 std::optional<int> ParseChipName(api::Family family, std::string_view name);
 
+// False for a snapshot in which the monitor still waits for something.
+inline bool HasChips(const api::Hardware& hardware) { return !hardware.chips().empty(); }
+
 // Null if the node has no such chip.
 const api::Chip* FindChip(const api::Hardware& hardware, int physical_id);
 

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "common/base/text.h"
+#include "common/npu/board.h"
 #include "e2e/harness/scenario.h"
 
 namespace npud::e2e {

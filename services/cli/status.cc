@@ -10,7 +10,6 @@
 #include "common/base/json.h"
 #include "common/npu/availability.h"
 #include "common/npu/devices.h"
-#include "common/npu/family.h"
 #include "services/cli/node_view.h"
 #include "services/cli/output.h"
 

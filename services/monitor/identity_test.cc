@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "common/npu/board.h"
 #include "e2e/fixtures/running_monitor.h"
 #include "e2e/fixtures/status_matchers.h"
 #include "services/monitor/probes/address_levels.h"

@@ -4,7 +4,6 @@
 
 #include "common/base/text.h"
 #include "common/npu/availability.h"
-#include "common/npu/family.h"
 #include "services/plugin/schedule.h"
 
 namespace npud::plugin {

@@ -3,6 +3,7 @@
 #include <absl/strings/str_join.h>
 
 #include "common/npu/availability.h"
+#include "common/npu/board.h"
 #include "services/plugin/cdi.h"
 #include "services/plugin/injection.h"
 #include "services/plugin/placement.h"

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "common/base/text.h"
+#include "common/npu/board.h"
 #include "common/npu/family.h"
 
 namespace npud::plugin {
@@ -92,7 +93,7 @@ Injection InjectionFor(const api::Hardware& hardware, const Settings& settings) 
   if (settings.allocation.injection != Injection::kAuto) return settings.allocation.injection;
   // Ascend Docker Runtime knows neither of these.
   const bool beyond_runtime =
-      settings.allocation.mixed_insert || AllCardsAre(hardware, kAtlas200ISoc);
+      settings.allocation.mixed_insert || AllProductsAre(hardware, &ProductTraits::system_on_chip);
   return settings.allocation.ascend_runtime_present && !beyond_runtime ? Injection::kRuntime
                                                                        : Injection::kDevices;
 }
@@ -102,7 +103,9 @@ absl::Status AddDriverAccess(const api::Hardware& hardware, const Settings& sett
   const HostPath& dev = settings.driver.dev;
   RETURN_IF_ERROR(AddNodes(TraitsOf(hardware).device_nodes, dev, setup));
   if (settings.fusion_director) RETURN_IF_ERROR(AddNodes(kFusionDirectorDeviceNodes, dev, setup));
-  RETURN_IF_ERROR(AddNodes(ProductDeviceNodes(hardware), dev, setup));
+  if (AllProductsAre(hardware, &ProductTraits::system_on_chip)) {
+    RETURN_IF_ERROR(AddNodes(kSystemOnChipDeviceNodes, dev, setup));
+  }
   for (const char* folder : {"uburma", "ummu"}) AddNodesIn(folder, dev, setup);
   return mounts.AddTo(setup, hardware);
 }

@@ -8,6 +8,8 @@
 #include <set>
 #include <tuple>
 
+#include "common/npu/board.h"
+
 namespace npud::plugin {
 namespace {
 

@@ -11,7 +11,7 @@
 
 #include <vector>
 
-#include "common/npu/family.h"
+#include "common/npu/board.h"
 
 namespace npud::plugin {
 

@@ -8,6 +8,8 @@
 #include <random>
 #include <set>
 
+#include "common/npu/board.h"
+
 namespace npud::plugin {
 namespace {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/npu/board.h"
 #include "common/npu/family.h"
 
 namespace npud::plugin {
@@ -33,10 +34,10 @@ constexpr std::string_view k310B =
 std::vector<std::string_view> ListsFor(const api::Hardware& hardware) {
   const FamilyTraits& traits = TraitsOf(hardware);
   if (traits.unified_bus) return {kAlways, kTraining, kUnifiedBus};
-  if (traits.training) return {kAlways, kTraining};
+  if (traits.has_network) return {kAlways, kTraining};
   if (traits.family == api::FAMILY_310) return {kAlways, kSystemOnChip, k310};
   if (traits.family == api::FAMILY_310B) return {kAlways, kSystemOnChip, k310B};
-  if (AllCardsAre(hardware, kAtlas200ISoc)) return {kAlways, kSystemOnChip};
+  if (AllProductsAre(hardware, &ProductTraits::system_on_chip)) return {kAlways, kSystemOnChip};
   return {kAlways};
 }
 

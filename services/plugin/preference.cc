@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "common/npu/board.h"
 #include "services/plugin/id_map.h"
 #include "services/plugin/placement.h"
 #include "services/plugin/schedule.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
-#include "common/npu/family.h"
+#include "common/npu/vnpu_templates.h"
 #include "services/plugin/pods.h"
 
 namespace npud::plugin {

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "common/npu/availability.h"
+#include "common/npu/board.h"
 #include "services/sync/fabric_info.h"
 
 namespace npud::sync {
@@ -119,7 +120,7 @@ JsonObject DeviceList(const View& view, const std::vector<api::Chip>& chips, int
   add("-Unhealthy", JoinSorted(lists.unhealthy));
   add("-Recovering", JoinSorted(lists.recovering));
   add("-Fault", ToJson(lists.faults));
-  if (view.traits().training) add("-NetworkUnhealthy", JoinSorted(lists.network_unhealthy));
+  if (view.traits().has_network) add("-NetworkUnhealthy", JoinSorted(lists.network_unhealthy));
   if (view.hardware.has_dpus()) add("-DPUUnhealthy", JoinSorted(lists.dpu_unhealthy));
   return Sorted(members);
 }

@@ -30,7 +30,7 @@ std::string LocalTime(int64_t millis) {
 kube::Event ReporterEvent(const View& view, const api::Chip& chip, const api::FaultEvent& fault) {
   const char* reason = std::array{"Recovery", "Occur", "Notice"}.at(fault.assertion());
   const std::string place =
-      view.traits().addressed_by_logic_id
+      !view.traits().has_card_ids
           ? fmt::format("logicID:{}", chip.logic_id())
           : fmt::format("cardID:{}, deviceID:{}", chip.card_id(), chip.device_id());
   const kube::Ref about = Reporter(view.settings);

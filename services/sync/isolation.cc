@@ -7,6 +7,7 @@
 #include <set>
 
 #include "common/base/text.h"
+#include "common/npu/availability.h"
 
 namespace npud::sync {
 namespace {

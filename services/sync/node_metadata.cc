@@ -8,6 +8,7 @@
 
 #include "common/kube/object.h"
 #include "common/npu/availability.h"
+#include "common/npu/board.h"
 #include "services/sync/pods.h"
 #include "services/sync/readmission.h"
 
@@ -31,25 +32,26 @@ Texts Labels(const View& view, const Json& node) {
   const FamilyTraits& traits = view.traits();
   Texts labels{{"node.kubernetes.io/npu.chip.name", board.chip_name()},
                {"accelerator", std::string(traits.accelerator_label)},
-               {"accelerator-type", std::string(AcceleratorType(board))},
+               {"accelerator-type", std::string(BoardTraitsOf(board).accelerator_type)},
                {"huawei.com/driver.version", board.driver_version()}};
   // Operators set their own, such as "soc". On A5 an earlier family's value must not stay.
   const bool ours =
-      traits.addressed_by_logic_id || At(node, "metadata", "labels", "servertype").is_null();
+      traits.owns_server_type_label || At(node, "metadata", "labels", "servertype").is_null();
   if (ours && board.ai_cores() > 0) {
     labels["servertype"] =
         view.names.PublicDevices(fmt::format("{}-{}", traits.server_type_label, board.ai_cores()));
   }
-  if (traits.training && board.hbm_megabytes() > 0) {
+  if (traits.has_hbm && board.hbm_megabytes() > 0) {
     labels["mind-cluster/npu-chip-memory"] = fmt::format("{}G", board.hbm_megabytes() / 1024);
   }
-  if (AllCardsAre(view.hardware, kAtlas300IDuo)) labels["infer-card-type"] = "card-300i-duo";
+  if (AllProductsAre(view.hardware, &ProductTraits::two_chips))
+    labels["infer-card-type"] = "card-300i-duo";
 
   const auto add_position = [&](const std::string& name, int64_t id) {
     if (id >= 0) labels["huawei.com/topotree." + name] = std::to_string(id);
   };
   if (traits.super_pod_labels) add_position("superpodid", view.super_pod().id());
-  if (traits.addressed_by_logic_id) add_position("serverid", view.super_pod().server_index());
+  if (traits.publishes_position) add_position("serverid", view.super_pod().server_index());
   if (IsInRack(board)) add_position("rackid", view.super_pod().rack_id());
 
   for (auto& [key, value] : labels) value = AsLabelValue(value);
@@ -92,7 +94,8 @@ Texts Annotations(const View& view, const Json& node) {
                     {"serverIndex", std::to_string(view.super_pod().server_index())},
                     {"serverType", std::string(view.traits().server_type_annotation)}};
   if (IsInRack(board)) annotations["rackID"] = std::to_string(view.super_pod().rack_id());
-  if (!CardType(board).empty()) annotations["cardType"] = CardType(board);
+  if (const auto type = BoardTraitsOf(board).card_type; !type.empty())
+    annotations["cardType"] = type;
   if (view.settings.faults.hot_reset != HotReset::kNone ||
       !At(node, "metadata", "annotations", "ResetInfo").is_null()) {
     annotations["ResetInfo"] =

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "common/npu/board.h"
 #include "services/sync/pods.h"
 
 namespace npud::sync {
@@ -23,7 +24,7 @@ JsonObject DescribeDevice(const View& view, int id, bool static_vnpu, const std:
   if (static_vnpu) return device;
   const api::Chip* chip = FindChip(view.hardware, id);
   const std::string ip = chip ? chip->ip() : "";
-  device["device_ip"] = ip.empty() && !view.traits().addressed_by_logic_id ? "-1" : ip;
+  device["device_ip"] = ip.empty() && !view.traits().unified_bus ? "-1" : ip;
   device["super_device_id"] = chip ? std::to_string(chip->super_device_id()) : "-2";
   if (chip) AddAddressLevels(*chip, node_ip, device);
   return device;
@@ -41,15 +42,14 @@ std::string Configuration(const View& view, const api::Pod& pod, const Held& hel
   JsonArray devices;
   for (auto& [chip, device] : by_chip) devices.push_back(std::move(device));
   const api::SuperPod super_pod = view.super_pod();
-  return ToJson(
-      JsonObject{{"pod_name", pod.name()},
-                 {"server_id", pod.uid()},
-                 {"host_ip", node_ip},
-                 {"super_pod_id", super_pod.id()},
-                 {"devices", std::move(devices)},
-                 {"rack_id", view.traits().addressed_by_logic_id ? super_pod.rack_id() : 0},
-                 {"server_index", std::to_string(super_pod.server_index())},
-                 {"server_ip", node_ip}});
+  return ToJson(JsonObject{{"pod_name", pod.name()},
+                           {"server_id", pod.uid()},
+                           {"host_ip", node_ip},
+                           {"super_pod_id", super_pod.id()},
+                           {"devices", std::move(devices)},
+                           {"rack_id", view.traits().publishes_position ? super_pod.rack_id() : 0},
+                           {"server_index", std::to_string(super_pod.server_index())},
+                           {"server_ip", node_ip}});
 }
 
 }  // namespace
@@ -88,7 +88,7 @@ JsonObject MissingAnnotations(const View& view, const Json& pod, const std::stri
   // One that is there already, perhaps Volcano's, stands for as long as the chips do.
   const std::string key =
       view.names.ConfigurationKey(view.traits().type, view.traits().configuration_annotation);
-  if ((view.traits().training || AllCardsAre(view.hardware, kAtlas300IDuo)) &&
+  if ((view.traits().runs_jobs || AllProductsAre(view.hardware, &ProductTraits::two_chips)) &&
       (At(present, key).is_null() || missing.contains(kRealDevicesAnnotation))) {
     missing[key] = Configuration(view, *described, held, node_ip);
   }

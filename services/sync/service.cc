@@ -175,7 +175,7 @@ class Sync : public Service {
     Publish();
     if (!view_.knows_hardware()) return;
     if (!node_.node().is_null()) annotator_.Update(view_, pods_.pods(), NodeIp(node_.node()));
-    if (view_.traits().training && !pods_.source().empty()) mirror_.Update(pods_.pods());
+    if (view_.traits().runs_jobs && !pods_.source().empty()) mirror_.Update(pods_.pods());
   }
 
   api::ClusterState Publish() {

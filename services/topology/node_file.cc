@@ -1,6 +1,7 @@
 #include "services/topology/node_file.h"
 
 #include "common/base/json.h"
+#include "common/npu/board.h"
 #include "common/npu/devices.h"
 #include "common/npu/family.h"
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/json.h"
-#include "common/npu/family.h"
+#include "common/npu/board.h"
 
 namespace npud::topology {
 namespace {
@@ -18,7 +18,7 @@ bool HasContent(const Path& path, std::string_view content) {
 std::optional<RackCopy> PlanRackCopy(const api::Board& board, const Settings& settings) {
   const api::SuperPod& pod = board.super_pod();
   if (settings.topology.ras_root.empty() || TopologyFile(board).empty() ||
-      !CardType(board).empty() || !board.has_super_pod() || pod.id() < 0) {
+      !BoardTraitsOf(board).card_type.empty() || !board.has_super_pod() || pod.id() < 0) {
     return std::nullopt;
   }
   return RackCopy{

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/base/log.h"
-#include "common/npu/family.h"
+#include "common/npu/availability.h"
 #include "services/monitor/model/view.h"
 #include "services/monitor/policy/policy_files.h"
 #include "services/monitor/reset/reset_obstacles.h"

@@ -17,10 +17,9 @@ bool IsPortCode(Code code) {
   return code == kLinkDown || code == kEthernetPortDown || code == kUbPortDown;
 }
 
-bool NeedsPortChecks(const stored::Chip& chip, api::Family family) {
+bool NeedsPortChecks(const MonitorState& state, const stored::Chip& chip) {
   return std::ranges::any_of(chip.tracks(), [&](const stored::Track& track) {
-    return IsPortCode(track.code()) &&
-           (family == api::FAMILY_A5 ? track.active() : track.inferred());
+    return IsPortCode(track.code()) && (state.HasUnifiedBus() ? track.active() : track.inferred());
   });
 }
 

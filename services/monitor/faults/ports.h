@@ -15,7 +15,7 @@ struct Ports {
 // Whether news of this code is a reason to ask hccn_tool.
 bool IsPortCode(Code code);
 // Whether hccn_tool should be asked at every poll, because only it can end one of the faults.
-bool NeedsPortChecks(const stored::Chip& chip, api::Family family);
+bool NeedsPortChecks(const MonitorState& state, const stored::Chip& chip);
 
 void ApplyPorts(MonitorState& state, stored::Chip& chip, const Ports& ports);
 

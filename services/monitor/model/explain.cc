@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "common/npu/family.h"
+#include "common/npu/availability.h"
 #include "services/monitor/faults/faults.h"
 #include "services/monitor/model/view.h"
 #include "services/monitor/reset/reset_obstacles.h"

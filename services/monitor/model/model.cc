@@ -69,8 +69,7 @@ void Model::OnDescribed(const api::Board& board, const api::Chip& description) {
 }
 
 bool Model::Ignores(Code code) const {
-  return code == 0 || code == kResetFinished ||
-         (code == kUbPortDown && state_.node.board().family() != api::FAMILY_A5);
+  return code == 0 || code == kResetFinished || (code == kUbPortDown && !state_.HasUnifiedBus());
 }
 
 void Model::OnReading(Now now, int chip, Reading reading) {
@@ -82,8 +81,7 @@ void Model::OnReading(Now now, int chip, Reading reading) {
     stored::Chip& known = *state_.FindChip(chip);
     if (HasLostHeartbeat(known, reading)) reading.codes.push_back(kCardDropped);
     ApplyReading(state_, known, reading, !std::exchange(observation.faults_known, true));
-    if (NeedsPortChecks(known, state_.node.board().family()))
-      state_.orders.port_checks.insert(chip);
+    if (NeedsPortChecks(state_, known)) state_.orders.port_checks.insert(chip);
   }
   observation.reading = std::move(reading);
 }
@@ -97,7 +95,7 @@ void Model::OnEvent(Now now, const DriverEvent& event) {
     if (event.code == kResetFinished) state_.orders.polls.insert(id);
     if (Ignores(event.code) || state_.MayBeDown(id)) return;
     ApplyEvent(state_, chip, event);
-    if (IsPortCode(event.code) && NeedsPortChecks(chip, state_.node.board().family())) {
+    if (IsPortCode(event.code) && NeedsPortChecks(state_, chip)) {
       state_.orders.port_checks.insert(id);
     }
   }
@@ -198,7 +196,7 @@ Orders Model::Decide(Now now, const api::Holdings* holdings, const api::ClusterS
   state_.holdings = holdings;
   state_.cluster = cluster;
   state_.next_deadline = kNever;
-  if (state_.node.board().family() == api::FAMILY_A5 && !state_.observations.empty()) {
+  if (state_.HasUnifiedBus() && !state_.observations.empty()) {
     AdvanceUbPorts(state_);
   }
   for (stored::Chip& chip : *state_.node.mutable_chips()) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/npu/family.h"
+#include "common/npu/board.h"
 #include "services/monitor/faults/faults.h"
 #include "services/monitor/reset/job_recovery.h"
 #include "services/monitor/reset/resets.h"
@@ -40,8 +40,7 @@ void AddFaults(const MonitorState& state, const stored::Chip& chip, bool masked,
 
 // The two chips of a Duo card can be reset only together, so the sound one takes no new work.
 bool WaitsForPartner(const MonitorState& state, const api::Chip& chip) {
-  return state.options.hot_reset == HotReset::kInference &&
-         IsProduct(chip.product(), kAtlas300IDuo) &&
+  return state.options.hot_reset == HotReset::kInference && ProductOf(chip).two_chips &&
          std::ranges::any_of(state.node.chips(), [&](const stored::Chip& other) {
            const api::Level level = LevelsOf(state.policy, other).health;
            return other.description().card_id() == chip.card_id() && IsRestartLevel(level) &&

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
-#include "common/npu/family.h"
+#include "common/npu/availability.h"
 
 namespace npud {
 

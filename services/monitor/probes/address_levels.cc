@@ -9,7 +9,7 @@
 
 #include "common/base/json_keys.h"
 #include "common/base/log.h"
-#include "common/npu/family.h"
+#include "common/npu/board.h"
 
 namespace npud::monitor {
 namespace {
@@ -177,7 +177,7 @@ absl::StatusOr<std::vector<std::string>> MappedNics(std::string_view mapping, in
 Attachments ReadAttachments(const DriverPaths& paths, const api::Board& board, int physical_id,
                             std::vector<UrmaDevice> devices) {
   Attachments attachments{std::move(devices)};
-  if (IsMeshCard(board)) {
+  if (BoardTraitsOf(board).mesh) {
     const Json topology =
         ReadOptional<Json>(paths.driver / TopologyFile(board), kLargestTopologyFile, ParseJson);
     for (const Json& edge : ItemsAt(topology, "edge_list")) {
@@ -191,8 +191,9 @@ Attachments ReadAttachments(const DriverPaths& paths, const api::Board& board, i
     }
   }
   const auto nics = ReadOptional<std::vector<std::string>>(
-      paths.nic_mapping_file, size_t{1} << 20U,
-      [&](const std::string& text) { return MappedNics(text, physical_id % ChipsPerNode(board)); });
+      paths.nic_mapping_file, size_t{1} << 20U, [&](const std::string& text) {
+        return MappedNics(text, physical_id % BoardTraitsOf(board).chip_slots);
+      });
   for (const std::string& nic : nics) {
     if (attachments.host_address.empty()) attachments.host_address = AddressOfInterface(nic);
   }
@@ -212,16 +213,17 @@ std::vector<api::AddressLevel> AddressLevelsOf(const api::Board& board, int phys
     level.set_net_type(number == 0 ? "TOPO_FILE_DESC" : "CLOS");
     level.mutable_addresses()->Assign(addresses.begin(), addresses.end());
   };
-  if (IsMeshCard(board)) add(0, "UB", "", CardAddresses(attachments));
-  if (CardType(board).empty()) {
+  const BoardTraits& traits = BoardTraitsOf(board);
+  if (traits.mesh) add(0, "UB", "", CardAddresses(attachments));
+  if (traits.card_type.empty()) {
     const api::SuperPod& pod = board.super_pod();
     const bool in_rack = IsInRack(board);
     const bool joined = in_rack || (board.has_super_pod() && pod.id() >= 0 && pod.size() >= 0 &&
                                     pod.type() != 3 && pod.type() != 4);
-    const bool lower_half = physical_id % ChipsPerNode(board) < ChipsPerNode(board) / 2;
+    const bool lower_half = physical_id % traits.chip_slots < traits.chip_slots / 2;
     add(0, "UB", joined ? fmt::format("{}_{}", pod.id(), pod.server_index()) : "",
         MeshAddresses(attachments.devices, in_rack && lower_half ? 1 : 0));
-    if (joined && HasSuperPodPorts(board)) {
+    if (joined && (in_rack ? traits.uplinks_in_rack : traits.uplinks_alone)) {
       add(1, "UB", std::to_string(pod.id()),
           SuperPodAddresses(attachments.devices, in_rack, lower_half));
     }

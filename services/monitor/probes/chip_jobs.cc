@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "common/npu/family.h"
+#include "common/npu/vnpu_templates.h"
 
 namespace npud::monitor {
 namespace {

@@ -67,7 +67,7 @@ absl::StatusOr<Ports> ReadPorts(const DriverPaths& paths, const Identity& identi
 absl::StatusOr<double> ReadTraffic(const DriverPaths& paths, const Identity& identity) {
   const api::Chip& chip = identity.chip;
   const FamilyTraits& traits = TraitsOf(identity.board.family());
-  if (!traits.training) return 0;
+  if (!traits.has_network) return 0;
   if (!traits.unified_bus) {
     return SumOf(paths, fmt::format("-i {} -stat -g", chip.physical_id()),
                  {"roce_tx_all_pkt_num", "roce_rx_all_pkt_num"});

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "common/npu/board.h"
 #include "common/npu/family.h"
+#include "common/npu/vnpu_templates.h"
 #include "services/monitor/probes/address_levels.h"
 
 namespace npud::monitor {
@@ -98,12 +100,12 @@ absl::Status ReadModel(const Dcmi& driver, const DriverPaths& paths, Identity& i
   board.set_family(family);
   board.set_chip_name(name);
   board.set_board_id(board_id.value_or(0));
-  if (chip.product().empty()) chip.set_product(std::string(ProductOfBoard(board)));
+  if (chip.product().empty()) chip.set_product(std::string(ProductNameOf(board)));
   if (board.ai_cores() == 0) board.set_ai_cores(info.ai_cores);
   if (const auto id = driver.MainboardId(chip); id.ok()) board.set_mainboard_id(*id);
   if (const auto version = driver.Version(); version.ok()) board.set_driver_version(*version);
   if (!chip.has_numa_node()) ReadPlace(driver, paths, chip);
-  if (ResetReachOf(board, chip.product()).brother_card) {
+  if (TraitsOf(family).resets_two_cards) {
     if (const auto card = driver.BrotherCard(chip); card.ok()) chip.set_brother_card_id(*card);
   }
   return absl::OkStatus();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/npu/availability.h"
+#include "common/npu/board.h"
 #include "common/npu/family.h"
 #include "services/monitor/faults/faults.h"
 
@@ -29,17 +30,20 @@ bool IsDead(const MonitorState& state, int chip) {
 
 std::vector<int> ResetGroupOf(const MonitorState& state, const stored::Chip& chip) {
   const api::Chip& own = chip.description();
-  const ResetReach reach = ResetReachOf(state.node.board(), own.product());
-  if (reach.brother_card && !own.has_brother_card_id()) return {};
+  const FamilyTraits& family = TraitsOf(state.node.board().family());
+  if (family.resets_two_cards && !own.has_brother_card_id()) return {};
+  // By physical ID, since logic IDs close up when a chip is missing.
+  const int block = BoardTraitsOf(state.node.board()).has_hccs ? family.reset_block : 1;
+  const bool whole_card = family.resets_two_cards || ProductOf(own).two_chips;
   const auto on_card = [](const api::Chip& one, int card) {
     return card >= 0 && one.card_id() == card;
   };
   std::vector<int> group;
   for (const stored::Chip& each : state.node.chips()) {
     const api::Chip& other = each.description();
-    if (each.seen() && (other.physical_id() / reach.block == own.physical_id() / reach.block ||
-                        (reach.card && on_card(other, own.card_id())) ||
-                        (reach.brother_card && on_card(other, own.brother_card_id())))) {
+    if (each.seen() && (other.physical_id() / block == own.physical_id() / block ||
+                        (whole_card && on_card(other, own.card_id())) ||
+                        (family.resets_two_cards && on_card(other, own.brother_card_id())))) {
       group.push_back(other.physical_id());
     }
   }
@@ -47,7 +51,7 @@ std::vector<int> ResetGroupOf(const MonitorState& state, const stored::Chip& chi
 }
 
 int CallTargetOf(const MonitorState& state, const stored::Chip& chip) {
-  if (!IsProduct(chip.description().product(), kAtlas300IDuo)) return IdOf(chip);
+  if (!ProductOf(chip.description()).two_chips) return IdOf(chip);
   for (const stored::Chip& each : state.node.chips()) {
     const api::Chip& other = each.description();
     if (each.seen() && other.card_id() == chip.description().card_id() && other.device_id() == 0) {

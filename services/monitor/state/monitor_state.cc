@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/npu/family.h"
+
 namespace npud::monitor {
 namespace {
 
@@ -52,6 +54,11 @@ bool MonitorState::MayBeDown(int chip) const {
   const stored::Reset* reset = ResetOf(chip);
   return reset != nullptr && reset->phase() >= stored::Reset::ARMED &&
          reset->phase() < stored::Reset::VERIFYING;
+}
+
+bool MonitorState::HasUnifiedBus() const {
+  return node.board().family() != api::FAMILY_UNKNOWN &&
+         TraitsOf(node.board().family()).unified_bus;
 }
 
 std::string MonitorState::WhyNoDriver() const {

@@ -120,6 +120,7 @@ struct MonitorState {
   }
   // A reset is under way, during which the driver's word on the chip is worthless.
   bool MayBeDown(int chip) const;
+  bool HasUnifiedBus() const;
   // Why no chip can be asked, because of a pause or a lost driver. Empty otherwise.
   std::string WhyNoDriver() const;
 

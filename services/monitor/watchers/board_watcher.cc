@@ -56,7 +56,7 @@ BoardWatcher::BoardWatcher(const ServiceContext& context, Engine& engine,
       on_ready_(std::move(on_ready)) {
   const FamilyTraits& traits = TraitsOf(engine.model().stored().board().family());
   if (traits.die_policy && !settings_.shadow) SetDiePolicy();
-  has_dpus_ = traits.unified_bus && Exists(settings_.faults.dpu_file.local);
+  has_dpus_ = traits.may_have_dpus && Exists(settings_.faults.dpu_file.local);
   if (has_dpus_) {
     dpu_poll_.Request();
   } else if (traits.has_switches) {

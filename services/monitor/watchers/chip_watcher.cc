@@ -101,7 +101,7 @@ void ChipWatcher::TellReading() {
 }
 
 void ChipWatcher::CheckPorts() {
-  if (identity_.knows_model() && TraitsOf(identity_.identity().board.family()).training) {
+  if (identity_.knows_model() && TraitsOf(identity_.identity().board.family()).has_network) {
     port_check_.Request();
   }
 }

@@ -1,6 +1,7 @@
 #include "services/monitor/watchers/identity_watcher.h"
 
 #include "common/base/log.h"
+#include "common/npu/family.h"
 #include "services/monitor/faults/chip_history.h"
 
 namespace npud::monitor {
@@ -129,7 +130,7 @@ std::string IdentityWatcher::Doubt() {
   if (!complete_) return "it has not told what it is yet";
   if (!vnpu_status_.ok()) return MessageOf(vnpu_status_);
   if (settings_.allocation.mixed_insert && identity_.chip.product().empty() &&
-      identity_.board.family() == api::FAMILY_310P) {
+      TraitsOf(identity_.board.family()).mixed_insert) {
     return "its card does not tell its model, which allocation.mixedInsert needs";
   }
   // A container that was not given the host's /dev never sees the nodes of late chips.
