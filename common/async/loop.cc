@@ -29,15 +29,6 @@ using Timer = Waiter<asio::steady_timer>;
 using Readable = Waiter<asio::posix::stream_descriptor>;
 using Signals = Waiter<asio::signal_set, std::function<void(int)>>;
 
-void Await(const std::shared_ptr<Timer>& timer, Duration delay, bool repeat) {
-  timer->source->expires_after(delay);
-  timer->source->async_wait([timer, delay, repeat](error_code) {
-    if (!timer->source) return;
-    if (repeat) Await(timer, delay, repeat);
-    timer->callback();
-  });
-}
-
 void Await(const std::shared_ptr<Readable>& readable) {
   readable->source->async_wait(asio::posix::descriptor_base::wait_read, [readable](error_code) {
     if (readable->source) readable->callback();
@@ -53,11 +44,11 @@ void Await(const std::shared_ptr<Signals>& signals) {
   });
 }
 
-Handle StartTimer(asio::io_context& context, Duration delay, bool repeat, Task task) {
-  auto timer = std::make_shared<Timer>(std::move(task));
-  timer->source.emplace(context);
-  Await(timer, delay, repeat);
-  return Handle([timer] { timer->source.reset(); });
+void Repeat(Loop& loop, Duration period, const std::shared_ptr<Waiter<Handle>>& timer) {
+  timer->source = loop.After(period, [&loop, period, timer] {
+    Repeat(loop, period, timer);
+    timer->callback();
+  });
 }
 
 }  // namespace
@@ -67,7 +58,10 @@ struct Loop::Inbox {
   Loop* loop = nullptr;
 };
 
-Loop::Loop() : context_(std::make_unique<asio::io_context>(1)), inbox_(std::make_shared<Inbox>()) {
+Loop::Loop(Clock* clock)
+    : clock_(clock),
+      context_(std::make_unique<asio::io_context>(1)),
+      inbox_(std::make_shared<Inbox>()) {
   inbox_->loop = this;
 }
 
@@ -103,11 +97,18 @@ bool Loop::RunUntil(const std::function<bool()>& done, Duration timeout) {
 void Loop::Post(Task task) { asio::post(*context_, std::move(task)); }
 
 Handle Loop::After(Duration delay, Task task) {
-  return StartTimer(*context_, delay, /*repeat=*/false, std::move(task));
+  if (clock_) return clock_->After(delay, std::move(task));
+  auto timer = std::make_shared<Timer>(std::move(task));
+  timer->source.emplace(*context_, delay).async_wait([timer](error_code) {
+    if (timer->source) timer->callback();
+  });
+  return Handle([timer] { timer->source.reset(); });
 }
 
 Handle Loop::Every(Duration period, Task task) {
-  return StartTimer(*context_, period, /*repeat=*/true, std::move(task));
+  auto timer = std::make_shared<Waiter<Handle>>(std::move(task));
+  Repeat(*this, period, timer);
+  return Handle([timer] { timer->source.reset(); });
 }
 
 Handle Loop::OnReadable(int fd, Task task) {

@@ -17,22 +17,32 @@ class io_context;  // NOLINT(readability-identifier-naming)
 
 namespace npud {
 
+// Where a loop gets the time and its timers. A test gives it one that it turns by hand.
+class Clock {
+ public:
+  virtual ~Clock() = default;
+  virtual Instant Now() const = 0;
+  virtual Handle After(Duration delay, Task task) = 0;
+};
+
 class Loop {
  public:
-  Loop();
+  // Without a clock, which must outlive it, the loop runs on the steady clock.
+  explicit Loop(Clock* clock = nullptr);
   ~Loop();
 
   // Runs callbacks until Stop.
   void Run();
   void Stop();
 
-  // Runs callbacks until `done` holds, checking after each. False if the time ran out first.
+  // Runs callbacks until `done` holds, checking after each. False if the real time ran out.
   bool RunUntil(const std::function<bool()>& done, Duration timeout);
 
   void Post(Task task);
   // A Post for threads that may outlive the loop. Once it is gone, their tasks are dropped.
   std::function<void(Task)> poster() const;
 
+  Instant now() const { return clock_ ? clock_->Now() : SteadyClock::now(); }
   Handle After(Duration delay, Task task);
   // The first call comes after one period.
   Handle Every(Duration period, Task task);
@@ -45,6 +55,7 @@ class Loop {
  private:
   struct Inbox;
 
+  Clock* clock_;
   std::unique_ptr<boost::asio::io_context> context_;
   std::shared_ptr<Inbox> inbox_;
 };

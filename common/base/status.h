@@ -24,14 +24,20 @@ inline absl::Status ErrnoError(const std::string& what) { return absl::ErrnoToSt
 #define RETURN_IF_ERROR(expression) \
   if (absl::Status failure = (expression); !failure.ok()) return failure
 
+// The same in a coroutine.
+#define CO_RETURN_IF_ERROR(expression) \
+  if (absl::Status failure = (expression); !failure.ok()) co_return failure
+
 // ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
 #define ASSIGN_OR_RETURN(target, expression) \
-  NPUD_ASSIGN_OR_RETURN(NPUD_CONCAT(status_or_, __COUNTER__), target, expression)
+  NPUD_ASSIGN_OR(return, NPUD_CONCAT(status_or_, __COUNTER__), target, expression)
+#define CO_ASSIGN_OR_RETURN(target, expression) \
+  NPUD_ASSIGN_OR(co_return, NPUD_CONCAT(status_or_, __COUNTER__), target, expression)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot stand in parentheses.
-#define NPUD_ASSIGN_OR_RETURN(result, target, expression) \
+#define NPUD_ASSIGN_OR(leave, result, target, expression) \
   auto result = (expression);                             \
-  if (!result.ok()) return result.status();               \
+  if (!result.ok()) leave result.status();                \
   target = *std::move(result)
 // NOLINTEND(bugprone-macro-parentheses)
 #define NPUD_CONCAT(a, b) NPUD_CONCAT_TOKENS(a, b)

@@ -1,6 +1,6 @@
 // Runs jobs of blocking driver calls off the loop, one call at a time, as the vendor requires.
 //
-//   queue.Run({"poll", {chip}}, [=] { return ReadFaults(...); }, [this](StatusOr<Reading> r) {});
+//   const auto reading = co_await queue.Run({"poll", {chip}}, [=] { return ReadFaults(...); });
 //
 // Jobs run in order. The one exception keeps a hung chip from stalling the rest: once a call has
 // taken far longer than its kind should, it is slow, and jobs that share none of its keys go on
@@ -12,6 +12,7 @@
 #include <memory>
 #include <vector>
 
+#include "common/async/coroutine.h"
 #include "common/async/worker.h"
 #include "common/service/metrics.h"
 
@@ -37,9 +38,9 @@ class CallQueue {
     std::vector<int> keys;
     // Runs on the loop when one of its calls becomes slow.
     Task on_slow;
-    // Once it has started, `done` hears its real result, however late.
+    // Once it has started, its real result is awaited, however late.
     bool await_result = false;
-    // With await_result: runs on the loop, with the error that `done` would have got.
+    // With await_result: runs on the loop, with the error that would have been the result.
     Worker::Done on_stuck;
   };
 
@@ -48,16 +49,15 @@ class CallQueue {
   CallQueue& operator=(const CallQueue&) = delete;
   ~CallQueue();
 
-  // `job` must own what it uses, and return a Status or StatusOr. `done` gets that on the loop, or
-  // kDeadlineExceeded, and never from inside this call.
-  template <typename Job, typename Done>
-  void Run(Options options, Job job, Done done) {
-    using Result = std::invoke_result_t<Job>;
-    auto result = std::make_shared<Result>();
-    Enqueue({std::move(options), [result, job = std::move(job)]() mutable { *result = job(); },
-             [result, done = std::move(done)](const absl::Status& timing) {
-               done(timing.ok() ? std::move(*result) : Result(timing));
-             }});
+  // `job` must own what it uses, and return a Status or StatusOr. The result is that, or
+  // kDeadlineExceeded.
+  template <typename Job, typename Result = std::invoke_result_t<Job>>
+  Async<Result> Run(Options options, Job job) {
+    const auto result = std::make_shared<Result>();
+    const absl::Status timing = co_await Await<absl::Status>([&](auto done) {
+      Enqueue({std::move(options), [result, job]() mutable { *result = job(); }, done});
+    });
+    co_return timing.ok() ? std::move(*result) : Result(timing);
   }
 
   // A job calls this before each blocking call. If others have gone on beside it, this waits for

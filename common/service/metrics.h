@@ -1,4 +1,5 @@
-// Prometheus metrics, for any thread: prometheus-cpp behind an interface that is cheap to include.
+// Prometheus metrics, for the loop's thread: prometheus-cpp behind an interface that is cheap to
+// include.
 //
 //   constexpr Counter kAllocations{"npud_allocations_total", "Allocate calls answered."};
 //   metrics.Add(kAllocations, {{"result", "granted"}});

@@ -73,31 +73,28 @@ absl::Status StateFile::Load(google::protobuf::MessageLite& state) {
 void StateFile::Save(const google::protobuf::MessageLite& state, Worker::Done done) {
   wanted_ = SerializeInOrder(state);
   if (done) waiting_.push_back(std::move(done));
-  WriteNext();
+  if (!saved() || !waiting_.empty()) write_.Request();
 }
 
-void StateFile::WriteNext() {
-  if (writing_ || (saved() && waiting_.empty())) return;
+Async<> StateFile::Write() {
+  const std::optional<std::string> bytes = wanted_;
+  const std::vector<Worker::Done> waiting = std::exchange(waiting_, {});
   Worker::Job job = [] { return absl::OkStatus(); };
-  if (!saved()) {
-    job = [path = path_, content = Header(*wanted_) + *wanted_] { return Store(path, content); };
+  if (bytes != on_disk_) {
+    job = [path = path_, content = Header(*bytes) + *bytes] { return Store(path, content); };
+    on_disk_.reset();
+  } else if (waiting.empty()) {
+    co_return;
   }
-  writing_ = true;
-  worker_.Run(std::move(job), [this, bytes = wanted_,
-                               waiting = std::exchange(waiting_, {})](const absl::Status& status) {
-    writing_ = false;
-    status_ = status;
-    if (status.ok()) {
-      on_disk_ = bytes;
-      backoff_.Reset();
-    } else {
-      on_disk_.reset();
-      log::Error("the state is not saved: {}", status);
-      retry_ = loop_.After(backoff_.Next(), [this] { WriteNext(); });
-    }
-    for (const Worker::Done& done : waiting) done(status);
-    if (status.ok() || !waiting_.empty()) WriteNext();
-  });
+  status_ = co_await Await<absl::Status>([&](auto done) { worker_.Run(job, done); });
+  if (status_.ok()) {
+    on_disk_ = bytes;
+    backoff_.Reset();
+  } else {
+    log::Error("the state is not saved: {}", status_);
+    retry_ = loop_.After(backoff_.Next(), [this] { write_.Request(); });
+  }
+  for (const Worker::Done& done : waiting) done(status_);
 }
 
 }  // namespace npud

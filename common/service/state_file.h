@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "common/async/coroutine.h"
 #include "common/async/worker.h"
 #include "common/base/backoff.h"
 #include "common/base/files.h"
@@ -28,13 +29,13 @@ class StateFile {
   void Save(const google::protobuf::MessageLite& state, Worker::Done done = nullptr);
 
   // Whether the last state given to Save is on disk.
-  bool saved() const { return !writing_ && wanted_ == on_disk_; }
+  bool saved() const { return wanted_ == on_disk_; }
   // The outcome of the last write.
   const absl::Status& status() const { return status_; }
 
  private:
   std::string Header(std::string_view bytes) const;
-  void WriteNext();
+  Async<> Write();
 
   Loop& loop_;
   Path path_;
@@ -42,11 +43,11 @@ class StateFile {
   std::optional<std::string> wanted_;
   std::optional<std::string> on_disk_;
   std::vector<Worker::Done> waiting_;
-  bool writing_ = false;
   absl::Status status_;
   Backoff backoff_{100ms, 10s};
   Handle retry_;
   Worker worker_;
+  SingleFlight write_{loop_, [this] { return Write(); }};
 };
 
 }  // namespace npud

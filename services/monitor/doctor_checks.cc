@@ -88,15 +88,13 @@ std::vector<Check> RunDoctorChecks(const Settings& settings) {
   Loop loop;
   Metrics unused;
   CallQueue calls(loop, unused, settings.driver.call_timeout);
-  calls.Run(
-      {"checkup"},
-      [paths = DriverPathsOf(settings)]() -> absl::StatusOr<std::vector<Check>> {
-        return CheckDriver(paths);
-      },
-      [&](const absl::StatusOr<std::vector<Check>>& found) {
-        if (found.ok()) checks = *found;
-        loop.Stop();
-      });
+  const auto check = [&]() -> Async<> {
+    using Checks = absl::StatusOr<std::vector<Check>>;
+    const auto job = [paths = DriverPathsOf(settings)]() -> Checks { return CheckDriver(paths); };
+    checks = (co_await calls.Run({"doctor"}, job)).value_or(checks);
+    loop.Stop();
+  };
+  const Handle checking = Spawn(loop, check());
   loop.Run();
   return checks;
 }

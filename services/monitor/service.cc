@@ -19,35 +19,21 @@ class Monitor : public Service {
                            .on_cluster = [this] { policy_.OnCluster(); }}),
         policy_(context_, engine_),
         driver_(context_, engine_) {
-    rpc::Server& server = context.server;
-    server.OnCall(api::Monitor::kCreateVnpu, [this](const auto& request, const auto& reply) {
-      ChangeChip(request.chip(), reply,
-                 [&](ChipWatcher& chip) { chip.CreateVnpu(request, reply); });
-    });
-    server.OnCall(api::Monitor::kDestroyVnpu, [this](const auto& request, const auto& reply) {
-      ChangeChip(request.chip(), reply,
-                 [&](ChipWatcher& chip) { chip.DestroyVnpu(request.id(), reply); });
-    });
-    server.OnCall(api::Monitor::kIsolate, [this](const auto& request, const auto& reply) {
-      const absl::Status status = engine_.model().Isolate(engine_.now(), request);
-      if (status.ok()) log::Info("chip {} is isolated: {}", request.chip(), request.reason());
-      AnswerOnceSaved(status, reply);
-    });
-    server.OnCall(api::Monitor::kRelease, [this](const auto& request, const auto& reply) {
-      AnswerOnceSaved(engine_.model().Release(engine_.now(), request), reply);
-    });
-    server.OnCall(api::DriverControl::kGetPaused, [this](const auto&, const auto& reply) {
+    Serve(api::Monitor::kCreateVnpu, &Monitor::CreateVnpu);
+    Serve(api::Monitor::kDestroyVnpu, &Monitor::DestroyVnpu);
+    Serve(api::Monitor::kIsolate, &Monitor::Isolate);
+    Serve(api::Monitor::kRelease, &Monitor::Release);
+    Serve(api::DriverControl::kSetPaused, &Monitor::SetPaused);
+    context.server.OnCall(api::DriverControl::kGetPaused, [this](const auto&, const auto& reply) {
       api::Pause pause;
       pause.set_paused(engine_.model().stored().paused());
       reply(pause);
     });
-    server.OnCall(api::DriverControl::kSetPaused, [this](const auto& request, const auto& reply) {
-      SetPaused(request.paused(), reply);
-    });
-    server.OnCall(api::Explainer::kExplain, [this](const auto& question, const auto& reply) {
-      engine_.DecideNow();
-      reply(Explain(engine_.model().state(), question));
-    });
+    context.server.OnCall(api::Explainer::kExplain,
+                          [this](const auto& question, const auto& reply) {
+                            engine_.DecideNow();
+                            reply(Explain(engine_.model().state(), question));
+                          });
   }
 
   std::string NotReady() const override {
@@ -71,60 +57,69 @@ class Monitor : public Service {
   }
 
  private:
-  void ChangeChip(int id, const auto& reply, const auto& use) {
-    const absl::StatusOr<ChipWatcher*> chip = driver_.WatcherOf(id);
-    if (context_.settings.shadow) {
-      reply(absl::FailedPreconditionError("in shadow mode nothing in the driver is changed"));
-    } else if (chip.ok()) {
-      use(**chip);
-    } else {
-      reply(chip.status());
-    }
+  template <typename Response>
+  using Answer = Async<absl::StatusOr<Response>>;
+
+  template <typename Request, typename Response>
+  void Serve(rpc::Unary<Request, Response> method, Answer<Response> (Monitor::*flow)(Request)) {
+    context_.server.OnCall(method, [this, flow](const Request& request, auto reply) {
+      calls_.Spawn((this->*flow)(request), std::move(reply));
+    });
   }
 
-  void SetPaused(bool paused,
-                 const std::function<void(absl::StatusOr<api::PauseProgress>)>& reply) {
+  absl::StatusOr<ChipWatcher*> ChipToChange(int id) {
+    if (!context_.settings.shadow) return driver_.WatcherOf(id);
+    return absl::FailedPreconditionError("in shadow mode nothing in the driver is changed");
+  }
+
+  Answer<api::Vnpu> CreateVnpu(api::CreateVnpuRequest request) {
+    CO_ASSIGN_OR_RETURN(ChipWatcher * chip, ChipToChange(request.chip()));
+    co_return co_await chip->CreateVnpu(std::move(request));
+  }
+
+  Answer<api::Empty> DestroyVnpu(api::DestroyVnpuRequest request) {
+    CO_ASSIGN_OR_RETURN(ChipWatcher * chip, ChipToChange(request.chip()));
+    co_return co_await chip->DestroyVnpu(request.id());
+  }
+
+  Answer<api::Empty> Isolate(api::IsolateRequest request) {
+    CO_RETURN_IF_ERROR(engine_.model().Isolate(engine_.now(), request));
+    log::Info("chip {} is isolated: {}", request.chip(), request.reason());
+    co_return co_await AnswerOnceSaved();
+  }
+
+  Answer<api::Empty> Release(api::ReleaseRequest request) {
+    CO_RETURN_IF_ERROR(engine_.model().Release(engine_.now(), request));
+    co_return co_await AnswerOnceSaved();
+  }
+
+  Answer<api::Empty> AnswerOnceSaved() {
+    const absl::Status saved = co_await engine_.Commit();
+    if (saved.ok()) co_return api::Empty();
+    co_return absl::UnavailableError("in force, but not saved: " + MessageOf(saved));
+  }
+
+  Answer<api::PauseProgress> SetPaused(api::Pause request) {
     const bool before = engine_.model().stored().paused();
-    if (const absl::Status status = engine_.model().SetPaused(engine_.now(), paused);
-        !status.ok()) {
-      reply(status);
-      return;
+    CO_RETURN_IF_ERROR(engine_.model().SetPaused(engine_.now(), request.paused()));
+    // Unless it is saved, the next process would not know of it, and would load the driver again.
+    if (const absl::Status saved = co_await engine_.Commit(); !saved.ok()) {
+      engine_.model().SetPaused(engine_.now(), before).IgnoreError();
+      engine_.Changed();
+      co_return absl::InternalError("cannot save the change: " + MessageOf(saved));
     }
-    engine_.Commit([this, paused, before, reply](const absl::Status& saved) {
-      // The next process would not know of it, and would load the driver again.
-      if (!saved.ok()) {
-        engine_.model().SetPaused(engine_.now(), before).IgnoreError();
-        engine_.Changed();
-        reply(absl::InternalError("cannot save the change: " + MessageOf(saved)));
-        return;
-      }
-      if (paused != before)
-        log::Info("{}", paused ? "paused; letting go of the driver" : "resumed");
-      api::PauseProgress progress;
-      progress.set_letting_go(driver_.FollowPause());
-      reply(progress);
-    });
-  }
-
-  void AnswerOnceSaved(const absl::Status& status,
-                       const std::function<void(absl::StatusOr<api::Empty>)>& reply) {
-    if (!status.ok()) {
-      reply(status);
-      return;
-    }
-    engine_.Commit([reply](const absl::Status& saved) {
-      if (saved.ok()) {
-        reply(api::Empty());
-      } else {
-        reply(absl::UnavailableError("in force, but not saved: " + MessageOf(saved)));
-      }
-    });
+    if (request.paused() != before)
+      log::Info("{}", before ? "resumed" : "paused; letting go of the driver");
+    api::PauseProgress progress;
+    progress.set_letting_go(driver_.FollowPause());
+    co_return progress;
   }
 
   ServiceContext context_;
   Engine engine_;
   PolicyWatcher policy_;
   DriverSession driver_;
+  TaskGroup calls_{context_.loop};
 };
 
 }  // namespace

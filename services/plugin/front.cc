@@ -1,6 +1,5 @@
 #include "services/plugin/front.h"
 
-#include "common/async/directory_watch.h"
 #include "services/plugin/id_map.h"
 
 namespace npud::plugin {
@@ -77,21 +76,14 @@ void Front::AddEndpoint(const std::string& type) {
       });
 }
 
-// Without the watch, the endpoints' retries find a new kubelet within a second.
 void Front::WatchFolder() {
-  if (watching_) return;
-  auto watch = WatchDirectory(loop_, books_.settings.kubelet.device_plugins.local,
-                              [this](std::string_view name) {
-                                if (name.empty()) watching_ = false;
-                                if (!name.empty() && !name.ends_with(".sock")) return;
-                                for (auto& [type, endpoint] : endpoints_) endpoint.Check();
-                              });
-  watching_ = watch.ok();
-  if (watching_) {
-    watch_ = *std::move(watch);
-  } else {
-    log::Error("{} (kubelet.devicePlugins)", watch.status());
-  }
+  if (watcher_) return;
+  const auto is_socket = [](std::string_view name) { return name.ends_with(".sock"); };
+  watcher_.emplace(loop_, books_.settings.kubelet.device_plugins.local,
+                   FolderWatcher::Options{is_socket}, [this] {
+                     for (auto& [type, endpoint] : endpoints_) endpoint.Check();
+                   });
+  if (!watcher_->status().ok()) log::Error("{} (kubelet.devicePlugins)", watcher_->status());
 }
 
 Ids Front::BuiltInIds(const google::protobuf::RepeatedPtrField<std::string>& ids) const {

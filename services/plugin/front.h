@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "common/async/folder_watcher.h"
 #include "services/plugin/allocator.h"
 #include "services/plugin/endpoint.h"
 
@@ -34,8 +35,7 @@ class Front {
   Task on_connected_;
   std::map<std::string, Endpoint> endpoints_;         // by type
   std::map<std::string, v1beta1::DeviceList> lists_;  // by type
-  bool watching_ = false;
-  Handle watch_;
+  std::optional<FolderWatcher> watcher_;
 };
 
 }  // namespace npud::plugin

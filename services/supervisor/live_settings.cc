@@ -2,33 +2,20 @@
 
 #include <absl/strings/str_join.h>
 
-#include "common/async/directory_watch.h"
-
 namespace npud::supervisor {
-namespace {
-
-// An editor may save in several steps.
-constexpr Duration kSettleTime = 100ms;
-constexpr Duration kPollPeriod = 10s;
-
-}  // namespace
 
 LiveSettings::LiveSettings(Loop& loop, settings::Invocation invocation, Settings& settings,
                            Task on_change)
-    : loop_(loop),
-      invocation_(std::move(invocation)),
-      settings_(settings),
-      on_change_(std::move(on_change)) {
+    : invocation_(std::move(invocation)), settings_(settings), on_change_(std::move(on_change)) {
   const Path file = settings::ReadRequest(invocation_).config_file;
   if (file.empty()) return;
   // kubelet updates a mounted ConfigMap by swapping the symlink ..data.
-  auto watch =
-      WatchDirectory(loop, absolute(file).parent_path(), [this, file](std::string_view name) {
-        if (name.empty() || name == "..data" || name == file.filename().native()) {
-          reload_ = loop_.After(kSettleTime, [this] { Reload(); });
-        }
-      });
-  watch_ = watch.ok() ? *std::move(watch) : loop.Every(kPollPeriod, [this] { Reload(); });
+  const auto matters = [file](std::string_view name) {
+    return name == "..data" || name == file.filename().native();
+  };
+  watcher_.emplace(loop, absolute(file).parent_path(),
+                   FolderWatcher::Options{matters, FolderWatcher::kTimeToSave},
+                   [this] { Reload(); });
 }
 
 void LiveSettings::Reload() {

@@ -1,7 +1,9 @@
 // Follows edits of the settings file. A bad one is reported and leaves the last good ones in force.
 #pragma once
 
-#include "common/async/loop.h"
+#include <optional>
+
+#include "common/async/folder_watcher.h"
 #include "common/settings/load.h"
 
 namespace npud::supervisor {
@@ -17,13 +19,11 @@ class LiveSettings {
   const std::string& problem() const { return problem_; }
 
  private:
-  Loop& loop_;
   const settings::Invocation invocation_;
   Settings& settings_;
   const Task on_change_;
   std::string problem_;
-  Handle watch_;
-  Handle reload_;
+  std::optional<FolderWatcher> watcher_;
 };
 
 }  // namespace npud::supervisor

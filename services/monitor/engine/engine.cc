@@ -128,36 +128,33 @@ void Engine::DecideNow() {
 
   listeners_.on_orders(orders);
   reporter_.Report(model_, context_.metrics);
-  if (!saving_) Save(nullptr);
-  const Millis next = model_.next_deadline();
+  save_.Request();
+  const Millis next = model_.NextDeadline();
   deadline_ = next == kNever
                   ? Handle()
                   : context_.loop.After(Duration(next - time.steady), [this] { DecideNow(); });
 }
 
-void Engine::Commit(Worker::Done done) {
-  DecideNow();
-  Save(std::move(done));
+Async<absl::Status> Engine::Commit() {
+  return Await<absl::Status>([this](auto done) {
+    commits_.push_back(done);
+    DecideNow();
+  });
 }
 
-// One write at a time, so that a storm of faults costs a few serialisations and not thousands.
-void Engine::Save(Worker::Done done) {
+Async<> Engine::Save() {
+  const std::vector<Worker::Done> commits = std::exchange(commits_, {});
+  const Ticket ticket = model_.ticket();
   std::string bytes = model_.stored().SerializeAsString();
-  if (bytes == saved_bytes_ && !done) {
-    if (file_.saved() && model_.OnSaved(model_.ticket())) Changed();
-    return;
+  if (bytes != saved_bytes_ || !commits.empty()) {
+    saved_bytes_ = std::move(bytes);
+    stored::Node node = model_.stored();
+    timeline_.Stamp(ReadClocks(), *node.mutable_anchor());
+    const absl::Status status =
+        co_await Await<absl::Status>([&](auto done) { file_.Save(node, done); });
+    for (const Worker::Done& done : commits) done(status);
   }
-  saved_bytes_ = std::move(bytes);
-  saving_ = true;
-  stored::Node node = model_.stored();
-  timeline_.Stamp(ReadClocks(), *node.mutable_anchor());
-  file_.Save(node,
-             [this, ticket = model_.ticket(), done = std::move(done)](const absl::Status& status) {
-               saving_ = false;
-               if (done) done(status);
-               if (status.ok() && model_.OnSaved(ticket)) Changed();
-               Save(nullptr);
-             });
+  if (file_.saved() && model_.OnSaved(ticket)) Changed();
 }
 
 }  // namespace npud::monitor

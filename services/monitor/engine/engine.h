@@ -28,8 +28,8 @@ class Engine {
   // To be called after any input to the model. The first waits for the inputs already queued.
   void Changed() { decide_.Request(); }
   void DecideNow();
-  // Decides, and tells when the result is on disk.
-  void Commit(Worker::Done done);
+  // Decides, and waits until the result is on disk.
+  Async<absl::Status> Commit();
 
   // Holds back the first list for a reason that the model does not know. Empty to let it go.
   void SetWaitingFor(std::string what);
@@ -47,7 +47,7 @@ class Engine {
   stored::Node Load();
   void OnCluster();
   api::Hardware View() const;
-  void Save(Worker::Done done);
+  Async<> Save();
 
   const ServiceContext& context_;
   Listeners listeners_;
@@ -69,7 +69,9 @@ class Engine {
   std::optional<rpc::Subscription<api::ClusterState>> cluster_;
 
   std::string saved_bytes_;
-  bool saving_ = false;
+  std::vector<Worker::Done> commits_;
+  // One write at a time, so that a storm of faults costs a few serialisations and not thousands.
+  SingleFlight save_{context_.loop, [this] { return Save(); }};
   Coalescer decide_;
   Handle deadline_;
 };

@@ -48,31 +48,21 @@ absl::StatusOr<std::vector<SwitchEvent>> ReadSwitchFaults(const Library& library
 
 }  // namespace
 
-BoardWatcher::BoardWatcher(const ServiceContext& context, Engine& engine,
-                           const DriverAccess& driver, Task on_ready)
-    : settings_(context.settings),
+BoardWatcher::BoardWatcher(const Settings& settings, Engine& engine, const DriverAccess& driver,
+                           Task on_ready)
+    : settings_(settings),
       engine_(engine),
       driver_(driver),
-      on_ready_(std::move(on_ready)) {
-  const FamilyTraits& traits = TraitsOf(engine.model().stored().board().family());
-  if (traits.die_policy && !settings_.shadow) SetDiePolicy();
+      on_ready_(std::move(on_ready)),
+      start_(Spawn(driver.loop, Start())) {}
+
+Async<> BoardWatcher::Start() {
+  const FamilyTraits& traits = TraitsOf(engine_.model().stored().board().family());
+  if (traits.die_policy && !settings_.shadow) co_await SetDiePolicy();
   has_dpus_ = traits.may_have_dpus && Exists(settings_.faults.dpu_file.local);
-  if (has_dpus_) {
-    dpu_poll_.Request();
-  } else if (traits.has_switches) {
-    inbox_ =
-        Inbox<SwitchEvent>::Instance().Open(context.loop, [this](const auto& events, bool lost) {
-          switch_events_ += events.size();
-          std::optional<SwitchFaults>& switches = engine_.model().switches();
-          if (!switches) return;  // the first poll is still to come
-          for (const SwitchEvent& event : events) switches->Apply(event, engine_.now());
-          engine_.DecideNow();
-          if (lost) switch_poll_.Request();
-        });
-    OpenSwitches();
-  } else {
-    SetTrouble("");
-  }
+  if (traits.has_switches) co_await OpenSwitches();
+  if (!has_dpus_ && !switch_library_) Ready();
+  Tick();
 }
 
 void BoardWatcher::Ready() {
@@ -90,57 +80,56 @@ void BoardWatcher::Tick() {
   if (has_dpus_) dpu_poll_.Request();
 }
 
-void BoardWatcher::SetDiePolicy() {
+Async<> BoardWatcher::SetDiePolicy() {
   const bool independent = settings_.driver.single_die_mode;
-  driver_.calls.Run(
-      {"board", {CallQueue::kLibrary}},
-      [independent, dcmi = driver_.dcmi] { return dcmi.SetDiePolicy(independent); },
-      [independent](const absl::Status& status) {
-        // A driver that is too old for the call keeps the dies together.
-        if (!status.ok() && (independent || !absl::IsUnimplemented(status))) {
-          log::Warning("cannot set the die policy: {}", status);
-        }
-      });
+  const absl::Status status = co_await driver_.Call(
+      {"board", {CallQueue::kLibrary}, [this] { Ready(); }},
+      [independent](auto& dcmi, auto&) { return dcmi.SetDiePolicy(independent); });
+  // A driver that is too old for the call keeps the dies together.
+  if (!status.ok() && (independent || !absl::IsUnimplemented(status))) {
+    log::Warning("cannot set the die policy: {}", status);
+  }
 }
 
-void BoardWatcher::OpenSwitches() {
-  driver_.calls.Run(
-      {.name = "board",
-       .keys = {CallQueue::kSwitches},
-       .on_slow = [this] { Ready(); },
-       .await_result = true},
-      [paths = driver_.paths] { return OpenSwitchLibrary(*paths); },
-      [this](const absl::StatusOr<Library>& library) {
-        if (library.ok()) {
-          switch_library_ = *library;
-          switch_poll_.Request();
-        } else {
-          SetTrouble("switch faults are not watched: " + MessageOf(library.status()));
-        }
-      });
+Async<> BoardWatcher::OpenSwitches() {
+  inbox_ = Inbox<SwitchEvent>::Instance().Open(driver_.loop, [this](const auto& events, bool lost) {
+    switch_events_ += events.size();
+    std::optional<SwitchFaults>& switches = engine_.model().switches();
+    if (!switches) return;  // the first poll is still to come
+    for (const SwitchEvent& event : events) switches->Apply(event, engine_.now());
+    engine_.DecideNow();
+    if (lost) switch_poll_.Request();
+  });
+  const absl::StatusOr<Library> library =
+      co_await driver_.Call({.name = "board",
+                             .keys = {CallQueue::kSwitches},
+                             .on_slow = [this] { Ready(); },
+                             .await_result = true},
+                            [](auto&, auto& paths) { return OpenSwitchLibrary(paths); });
+  if (library.ok()) {
+    switch_library_ = *library;
+  } else {
+    SetTrouble("switch faults are not watched: " + MessageOf(library.status()));
+  }
 }
 
-void BoardWatcher::PollSwitches() {
-  driver_.calls.Run(
+Async<> BoardWatcher::PollSwitches() {
+  const uint64_t events_before = switch_events_;
+  const absl::StatusOr<std::vector<SwitchEvent>> active = co_await driver_.calls.Run(
       {"switches", {CallQueue::kSwitches}, [this] { Ready(); }},
-      [library = *switch_library_] { return ReadSwitchFaults(library); },
-      [this,
-       events_before = switch_events_](const absl::StatusOr<std::vector<SwitchEvent>>& active) {
-        std::optional<SwitchFaults>& switches = engine_.model().switches();
-        const bool first = !switches;
-        if (first) switches.emplace();
-        const bool overtaken = switch_events_ != events_before;
-        if (active.ok() && (first || !overtaken)) switches->Replace(*active, engine_.now());
-        if (first && overtaken) switch_poll_.Request();
-        engine_.Changed();
-        SetTrouble(active.ok() ? ""
-                               : "cannot read the switch faults: " + MessageOf(active.status()));
-        switch_poll_.Done();
-      });
+      [library = *switch_library_] { return ReadSwitchFaults(library); });
+  std::optional<SwitchFaults>& switches = engine_.model().switches();
+  const bool first = !switches;
+  if (first) switches.emplace();
+  const bool overtaken = switch_events_ != events_before;
+  if (active.ok() && (first || !overtaken)) switches->Replace(*active, engine_.now());
+  if (first && overtaken) switch_poll_.Request();
+  engine_.Changed();
+  SetTrouble(active.ok() ? "" : "cannot read the switch faults: " + MessageOf(active.status()));
 }
 
 // Until they are found, each poll looks for them: an interface may come later than its chip.
-void BoardWatcher::PollDpus() {
+Async<> BoardWatcher::PollDpus() {
   std::vector<api::Chip> chips;
   std::vector<std::string> addresses;
   for (const stored::Chip& chip : engine_.model().stored().chips()) {
@@ -150,7 +139,7 @@ void BoardWatcher::PollDpus() {
   }
   if (std::exchange(pci_addresses_, addresses) != addresses) dpus_.reset();
   const Path file = settings_.faults.dpu_file.local;
-  driver_.calls.Run(
+  const absl::StatusOr<api::Dpus> found = co_await driver_.calls.Run(
       {"dpus", {CallQueue::kDpus}, [this] { Ready(); }},
       [sys = driver_.paths->sys, file, chips, dpus = dpus_]() mutable -> absl::StatusOr<api::Dpus> {
         if (!dpus) {
@@ -159,14 +148,11 @@ void BoardWatcher::PollDpus() {
         }
         ReadDpuStates(sys, *dpus);
         return *dpus;
-      },
-      [this, file](const absl::StatusOr<api::Dpus>& dpus) {
-        if (dpus.ok()) engine_.SetDpus(dpus_.emplace(*dpus));
-        SetTrouble(dpus.ok() ? ""
-                             : fmt::format("the DPUs of {} are not watched: {}", file.string(),
-                                           dpus.status()));
-        dpu_poll_.Done();
       });
+  if (found.ok()) engine_.SetDpus(dpus_.emplace(*found));
+  SetTrouble(found.ok() ? ""
+                        : fmt::format("the DPUs of {} are not watched: {}", file.string(),
+                                      found.status()));
 }
 
 }  // namespace npud::monitor

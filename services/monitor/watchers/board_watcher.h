@@ -2,7 +2,6 @@
 // of A5.
 #pragma once
 
-#include "common/async/single_flight.h"
 #include "services/monitor/engine/engine.h"
 #include "services/monitor/watchers/driver_access.h"
 
@@ -11,8 +10,7 @@ namespace npud::monitor {
 class BoardWatcher {
  public:
   // Needs every chip's first answer. `on_ready` runs once all has been read, or is slow or fails.
-  BoardWatcher(const ServiceContext& context, Engine& engine, const DriverAccess& driver,
-               Task on_ready);
+  BoardWatcher(const Settings& settings, Engine& engine, const DriverAccess& driver, Task on_ready);
 
   // Once in each poll period.
   void Tick();
@@ -20,10 +18,11 @@ class BoardWatcher {
   const std::string& trouble() const { return trouble_; }
 
  private:
-  void SetDiePolicy();
-  void OpenSwitches();
-  void PollSwitches();
-  void PollDpus();
+  Async<> Start();
+  Async<> SetDiePolicy();
+  Async<> OpenSwitches();
+  Async<> PollSwitches();
+  Async<> PollDpus();
   void Ready();
   void SetTrouble(const std::string& trouble);
 
@@ -38,9 +37,10 @@ class BoardWatcher {
   std::vector<std::string> pci_addresses_;
   std::string trouble_;
   Task on_ready_;
-  SingleFlight switch_poll_{[this] { PollSwitches(); }};
-  SingleFlight dpu_poll_{[this] { PollDpus(); }};
+  SingleFlight switch_poll_{driver_.loop, [this] { return PollSwitches(); }};
+  SingleFlight dpu_poll_{driver_.loop, [this] { return PollDpus(); }};
   Handle inbox_;
+  Handle start_;
 };
 
 }  // namespace npud::monitor

@@ -15,30 +15,28 @@ class ChipWatcher {
   // Once in each poll period.
   void Tick();
   void Poll() { poll_.Request(); }
-  void CheckPorts();
-  void SampleActivity();
-  void Reset(const ResetCall& call);
+  void CheckPorts() { port_check_.Request(); }
+  void SampleActivity() { sample_.Request(); }
 
-  void CreateVnpu(const api::CreateVnpuRequest& request,
-                  const std::function<void(absl::StatusOr<api::Vnpu>)>& reply);
-  void DestroyVnpu(uint32_t id, const std::function<void(absl::StatusOr<api::Empty>)>& reply);
+  Async<absl::Status> Reset(ResetCall call);
+  Async<absl::StatusOr<api::Vnpu>> CreateVnpu(api::CreateVnpuRequest request);
+  Async<absl::StatusOr<api::Empty>> DestroyVnpu(uint32_t id);
 
   // A call about the chip is slow. The first list waits for a word on every chip.
   void OnSlowCall();
   bool ShouldLeaveAlone() const { return identity_.ShouldLeaveAlone(); }
 
  private:
-  bool MayBeDown() const { return engine_.model().state().MayBeDown(id_); }
-  void StartPoll();
+  // A query during its reset would make the kernel refuse that.
+  bool CanBeAsked() const;
+  Async<> RunPoll();
+  Async<Reading> FetchFaults(Ticket ticket);
   void TellFailure(Ticket ticket, const std::string& why);
-  void OnFaultsRead(Reading reading);
-  void EndPoll(Reading reading);
   void TellReading();
-  void StartPortCheck();
-  void StartSample();
-  void EndSample(const Activity& sample);
+  Async<> RunPortCheck();
+  Async<> RunSample();
   template <typename Response, typename Change>
-  void ChangeVnpus(Change change, const std::function<void(absl::StatusOr<Response>)>& reply);
+  Async<absl::StatusOr<Response>> ChangeVnpus(Change change);
 
   Engine& engine_;
   const DriverAccess& driver_;
@@ -54,9 +52,9 @@ class ChipWatcher {
   bool slowly_gone_ = false;
   Millis ports_due_ = 0;
   bool tool_failing_ = false;
-  SingleFlight poll_{[this] { StartPoll(); }};
-  SingleFlight port_check_{[this] { StartPortCheck(); }};
-  SingleFlight sample_{[this] { StartSample(); }};
+  SingleFlight poll_{driver_.loop, [this] { return RunPoll(); }};
+  SingleFlight port_check_{driver_.loop, [this] { return RunPortCheck(); }};
+  SingleFlight sample_{driver_.loop, [this] { return RunSample(); }};
 };
 
 }  // namespace npud::monitor

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/async/directory_watch.h"
 #include "common/base/log.h"
 #include "common/driver/driver_links.h"
 #include "services/monitor/watchers/inbox.h"
@@ -35,9 +34,7 @@ DriverSession::DriverSession(const ServiceContext& context, Engine& engine)
       daemons_(context.settings.driver.daemon_directory.local, context.settings.host_root,
                paths_->library_folders),
       calls_(context.loop, context.metrics, paths_->call_timeout),
-      programs_(context.loop, context.metrics, paths_->call_timeout),
-      retry_backoff_(std::min<Duration>(50ms, context.settings.driver.poll_period),
-                     context.settings.driver.poll_period) {
+      programs_(context.loop, context.metrics, paths_->call_timeout) {
   FollowPause();
 }
 
@@ -45,7 +42,7 @@ bool DriverSession::FollowPause() {
   if (engine_.model().stored().paused()) {
     if (started_) EndProcess();
   } else if (!std::exchange(started_, true)) {
-    Load();
+    flows_.Spawn(Open());
   }
   return ending_;
 }
@@ -55,70 +52,54 @@ absl::Status DriverSession::KeepDaemonsRunning() {
 }
 
 // No deadline: without the library there is nothing else to do, and readiness says so.
-void DriverSession::Load() {
-  if (EndIfDriverChanged()) return;
-  absl::Status prepared = LinkDriver(*paths_);
-  if (prepared.ok()) prepared = KeepDaemonsRunning();
-  if (!prepared.ok()) {
-    RetryLater(prepared);
-    return;
+Async<> DriverSession::Open() {
+  const Duration period = context_.settings.driver.poll_period;
+  Backoff backoff(std::min<Duration>(50ms, period), period);
+  for (std::string failure; !EndIfDriverChanged(); co_await Sleep(context_.loop, backoff.Next())) {
+    const absl::StatusOr<Opened> opened = co_await TryToOpen();
+    if (opened.ok()) {
+      Watch(*opened);
+      co_return;
+    }
+    if (std::exchange(failure, MessageOf(opened.status())) != MessageOf(opened.status())) {
+      log::Info("waiting for the driver: {}", failure);
+    }
+    engine_.SetWaitingFor("the driver: " + failure);
   }
-  calls_.Run(
-      {.name = "open", .keys = {CallQueue::kLibrary}, .await_result = true},
-      [paths = paths_] { return Library::Load("libdcmi.so", paths->library_folders); },
-      [this](const absl::StatusOr<Library>& library) {
-        if (library.ok()) {
-          Initialise(*library);
-        } else {
-          RetryLater(library.status());
-        }
-      });
 }
 
-void DriverSession::Initialise(const Library& library) {
-  if (EndIfDriverChanged()) return;
-  installation_.emplace(library, *paths_);
+Async<absl::StatusOr<DriverSession::Opened>> DriverSession::TryToOpen() {
+  CO_RETURN_IF_ERROR(LinkDriver(*paths_));
+  CO_RETURN_IF_ERROR(KeepDaemonsRunning());
+  const CallQueue::Options job = {
+      .name = "open", .keys = {CallQueue::kLibrary}, .await_result = true};
+  const absl::StatusOr<Library> library = co_await calls_.Run(
+      job, [paths = paths_] { return Library::Load("libdcmi.so", paths->library_folders); });
+  CO_RETURN_IF_ERROR(library.status());
+  if (!EndIfDriverChanged()) installation_.emplace(*library, *paths_);
+
   // The library reads the list of chips once for each process, even if that is empty.
   const std::vector<int> nodes = ChipNodesIn(paths_->dev);
-  if (!first_try_) first_try_.emplace(nodes, SteadyClock::now());
-  if (nodes != first_try_->first ||
-      SteadyClock::now() > first_try_->second + kLongestInitInOneProcess) {
-    log::Info("starting afresh to list the chips again");
+  const Instant now = context_.loop.now();
+  if (!first_try_) first_try_.emplace(nodes, now);
+  if (nodes != first_try_->first || now > first_try_->second + kLongestInitInOneProcess)
     EndProcess();
-    return;
-  }
-  calls_.Run(
-      {.name = "open", .keys = {CallQueue::kLibrary}, .await_result = true},
-      [library]() -> absl::StatusOr<Opened> {
-        ASSIGN_OR_RETURN(const Dcmi driver, Dcmi::Initialise(library));
-        const absl::StatusOr<Dcmi::Listing> listing = driver.List();
-        return Opened{driver,
-                      listing.value_or(Dcmi::Listing{.incomplete = MessageOf(listing.status())})};
-      },
-      [this, nodes](const absl::StatusOr<Opened>& opened) {
-        if (opened.ok()) {
-          OnOpened(*opened, nodes);
-        } else {
-          RetryLater(opened.status());
-        }
-      });
+  if (ending_) co_return absl::AbortedError("starting afresh to list the chips again");
+  co_return co_await calls_.Run(job, [library = *library, nodes]() -> absl::StatusOr<Opened> {
+    ASSIGN_OR_RETURN(const Dcmi driver, Dcmi::Initialise(library));
+    const absl::StatusOr<Dcmi::Listing> listing = driver.List();
+    return Opened{
+        driver, listing.value_or(Dcmi::Listing{.incomplete = MessageOf(listing.status())}), nodes};
+  });
 }
 
-void DriverSession::RetryLater(const absl::Status& failure) {
-  if (std::exchange(open_failure_, MessageOf(failure)) != MessageOf(failure)) {
-    log::Info("waiting for the driver: {}", failure);
-  }
-  engine_.SetWaitingFor("the driver: " + open_failure_);
-  retry_ = context_.loop.After(retry_backoff_.Next(), [this] { Load(); });
-}
-
-void DriverSession::OnOpened(const Opened& opened, std::vector<int> nodes) {
-  const auto& [dcmi, listing] = opened;
+void DriverSession::Watch(const Opened& opened) {
+  const auto& [dcmi, listing, nodes] = opened;
   const Settings& settings = context_.settings;
   Loop& loop = context_.loop;
-  driver_.emplace(dcmi, paths_, calls_, programs_);
+  driver_.emplace(loop, dcmi, paths_, calls_, programs_);
   log::Info("the driver lists {} chips", listing.chips.size());
-  search_.emplace(settings, engine_, dcmi, listing, std::move(nodes));
+  search_.emplace(settings, engine_, dcmi, listing, nodes);
   for (const api::Chip& chip : listing.chips) {
     chips_.try_emplace(chip.physical_id(), settings, engine_, *driver_, chip);
   }
@@ -134,9 +115,9 @@ void DriverSession::OnOpened(const Opened& opened, std::vector<int> nodes) {
     for (auto& [id, chip] : chips_) chip.SampleActivity();
   });
   // Only for speed: each tick checks too.
-  device_nodes_ = WatchDirectory(loop, paths_->dev, [this](std::string_view name) {
-                    if (name == "davinci_manager") EndIfDriverChanged();
-                  }).value_or(Handle());
+  const auto is_manager = [](std::string_view name) { return name == "davinci_manager"; };
+  device_nodes_.emplace(loop, paths_->dev, FolderWatcher::Options{is_manager},
+                        [this] { EndIfDriverChanged(); });
 }
 
 bool DriverSession::EndIfDriverChanged() {
@@ -152,26 +133,26 @@ bool DriverSession::EndIfDriverChanged() {
 void DriverSession::EndProcess() {
   if (std::exchange(ending_, true)) return;
   ticks_.Cancel();
-  engine_.Commit([this](const absl::Status&) { context_.loop.Stop(); });
+  flows_.Spawn(SaveAndStop());
 }
 
-void DriverSession::Subscribe() {
+Async<> DriverSession::SaveAndStop() {
+  (co_await engine_.Commit()).IgnoreError();
+  context_.loop.Stop();
+}
+
+Async<> DriverSession::Subscribe() {
   std::vector<int> keys = {CallQueue::kLibrary};
   Task on_slow;
   if (subscribes_through_) {
     keys.push_back(*subscribes_through_);
     on_slow = [this] { chips_.at(*subscribes_through_).OnSlowCall(); };
   }
-  calls_.Run(
+  const absl::Status status = co_await driver_->Call(
       {.name = "subscribe", .keys = keys, .on_slow = on_slow, .await_result = true},
-      [dcmi = driver_->dcmi] { return dcmi.Subscribe(OnDriverEvent); },
-      [this](const absl::Status& status) {
-        if (!subscription_ && !status.ok() && !absl::IsUnimplemented(status)) {
-          log::Warning("faults are only polled: {}", status);
-        }
-        subscription_ = status;
-        subscribe_.Done();
-      });
+      [](auto& dcmi, auto&) { return dcmi.Subscribe(OnDriverEvent); });
+  if (!std::exchange(subscription_, status) && LacksEvents())
+    log::Warning("faults are only polled: {}", status);
 }
 
 bool DriverSession::LacksEvents() const {
@@ -198,19 +179,20 @@ void DriverSession::Tick() {
   if (search_->WantsRestart()) EndProcess();
 }
 
+Async<> DriverSession::Reset(ResetCall call) {
+  const absl::StatusOr<ChipWatcher*> chip = WatcherOf(call.chip);
+  absl::Status status = chip.status();
+  if (chip.ok()) status = co_await (*chip)->Reset(call);
+  engine_.model().OnResetCallEnded(engine_.now(), call.token, status);
+  engine_.Changed();
+}
+
 void DriverSession::CarryOut(const Orders& orders) {
-  for (const ResetCall& call : orders.calls) {
-    if (chips_.contains(call.chip)) {
-      chips_.at(call.chip).Reset(call);
-    } else {
-      engine_.model().OnResetCallEnded(engine_.now(), call.token, WatcherOf(call.chip).status());
-      engine_.Changed();
-    }
-  }
+  for (const ResetCall& call : orders.calls) flows_.Spawn(Reset(call));
   for (const int chip : orders.polls) chips_.at(chip).Poll();
   for (const int chip : orders.port_checks) chips_.at(chip).CheckPorts();
   if (!board_ && driver_ && !ending_ && engine_.model().KnowsChips()) {
-    board_.emplace(context_, engine_, *driver_, [this] { engine_.SetBoardRead(); });
+    board_.emplace(context_.settings, engine_, *driver_, [this] { engine_.SetBoardRead(); });
   }
 }
 

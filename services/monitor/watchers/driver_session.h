@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "common/async/folder_watcher.h"
 #include "common/driver/installation.h"
 #include "common/driver/soc_daemons.h"
 #include "services/monitor/watchers/board_watcher.h"
@@ -32,16 +33,19 @@ class DriverSession {
   struct Opened {
     Dcmi driver;
     Dcmi::Listing listing;
+    // The numbers of the /dev/davinci* that existed before the library started.
+    std::vector<int> nodes;
   };
 
   absl::Status KeepDaemonsRunning();
-  void Load();
-  void Initialise(const Library& library);
-  void RetryLater(const absl::Status& failure);
-  void OnOpened(const Opened& opened, std::vector<int> nodes);
+  Async<> Open();
+  Async<absl::StatusOr<Opened>> TryToOpen();
+  void Watch(const Opened& opened);
   bool EndIfDriverChanged();
   void EndProcess();
-  void Subscribe();
+  Async<> SaveAndStop();
+  Async<> Reset(ResetCall call);
+  Async<> Subscribe();
   bool LacksEvents() const;
   void OnEvents(const std::vector<DriverEvent>& events, bool lost);
   void Tick();
@@ -56,23 +60,21 @@ class DriverSession {
   bool ending_ = false;
   std::optional<Installation> installation_;
   std::optional<DriverAccess> driver_;
-  std::string open_failure_;
   // The chips' device nodes at the first try to initialise the library, and when that was.
   std::optional<std::pair<std::vector<int>, Instant>> first_try_;
   // Absent until the first try has ended.
   std::optional<absl::Status> subscription_;
   // The chip that the library sends a message to when it subscribes, if any.
   std::optional<int> subscribes_through_;
-  SingleFlight subscribe_{[this] { Subscribe(); }};
-  Backoff retry_backoff_;
-  Handle retry_;
-  Handle device_nodes_;
+  SingleFlight subscribe_{context_.loop, [this] { return Subscribe(); }};
+  std::optional<FolderWatcher> device_nodes_;
   Handle inbox_;
   Handle ticks_;
   Handle samples_;
   std::map<int, ChipWatcher> chips_;
   std::optional<BoardWatcher> board_;
   std::optional<ChipSearch> search_;
+  TaskGroup flows_{context_.loop};
 };
 
 }  // namespace npud::monitor

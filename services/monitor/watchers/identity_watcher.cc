@@ -42,56 +42,46 @@ void IdentityWatcher::SetVnpus(const api::Chip& changed) {
   TellModel();
 }
 
-void IdentityWatcher::Start() {
-  steps_ = {ReadVnpus};
+Async<> IdentityWatcher::Update() {
   if (engine_.now().steady >= details_due_) {
-    steps_ = {ReadModel, ReadDieId, ReadVnpus};
-    steps_.insert(steps_.end(), DetailSteps().begin(), DetailSteps().end());
+    co_await ReadEverything();
+  } else {
+    co_await Read(ReadVnpus, &vnpu_status_);
   }
-  RunNextStep();
+  // A card may be replaced while it is off the bus.
+  const Reading* reading = engine_.model().state().ReadingOf(id());
+  if ((reading && reading->dropped) || MayBeIsolated()) details_due_ = 0;
+  TellModel();
 }
 
-void IdentityWatcher::RunNextStep() {
-  if (steps_.empty() || ShouldLeaveAlone()) {
-    Finish();
-    return;
+Async<> IdentityWatcher::ReadEverything() {
+  if (!co_await Read(ReadModel, &model_status_) || !model_status_.ok()) co_return;
+  if (!co_await Read(ReadDieId, &die_status_)) co_return;
+  OnDieId();
+  if (!co_await Read(ReadVnpus, &vnpu_status_)) co_return;
+  if (complete_) TellModel();  // a chip that is known from before need not wait for its details
+  for (const IdentityStep step : DetailSteps()) {
+    if (!co_await Read(step)) co_return;
   }
-  const IdentityStep step = steps_.front();
-  driver_.calls.Run(
+  complete_ = true;
+  const Duration period = kPollsPerRefresh * settings_.driver.poll_period;
+  details_due_ = engine_.now().steady + std::min(period, kRefreshPeriod).count();
+}
+
+Async<bool> IdentityWatcher::Read(IdentityStep step, absl::Status* status) {
+  if (ShouldLeaveAlone()) co_return false;
+  absl::StatusOr<Identity> read = co_await driver_.Call(
       {"identity", {id()}, [this] { TellModel(); }},
-      [step, dcmi = driver_.dcmi, paths = driver_.paths,
-       identity = identity_]() mutable -> absl::StatusOr<Identity> {
-        RETURN_IF_ERROR(step(dcmi, *paths, identity));
+      [step, identity = identity_](auto& dcmi, auto& paths) mutable -> absl::StatusOr<Identity> {
+        RETURN_IF_ERROR(step(dcmi, paths, identity));
         return identity;
-      },
-      [this, step](absl::StatusOr<Identity> read) {
-        if (read.ok()) {
-          // They may have been changed since the job took its copy.
-          if (step != ReadVnpus) *read->chip.mutable_vnpus() = identity_.chip.vnpus();
-          identity_ = *std::move(read);
-        }
-        OnStep(step, read.status());
       });
-}
-
-void IdentityWatcher::OnStep(IdentityStep step, const absl::Status& status) {
-  if (step == ReadModel) model_status_ = status;
-  if (step == ReadDieId) die_status_ = status;
-  if (step == ReadVnpus) vnpu_status_ = status;
-  if (!model_status_.ok() || absl::IsDeadlineExceeded(status)) {
-    Finish();
-    return;
-  }
-  steps_.pop_front();
-  if (step == ReadDieId) OnDieId();
-  if (step == DetailSteps().back()) {
-    complete_ = true;
-    const Duration period = kPollsPerRefresh * settings_.driver.poll_period;
-    details_due_ = engine_.now().steady + std::min(period, kRefreshPeriod).count();
-  }
-  // A chip that is known from before need not wait for its details.
-  if (step == ReadVnpus && complete_ && !steps_.empty()) TellModel();
-  RunNextStep();
+  if (status) *status = read.status();
+  if (!read.ok()) co_return !absl::IsDeadlineExceeded(read.status());
+  // They may have been changed since the job took its copy.
+  if (step != ReadVnpus) *read->chip.mutable_vnpus() = identity_.chip.vnpus();
+  identity_ = *std::move(read);
+  co_return true;
 }
 
 void IdentityWatcher::OnDieId() {
@@ -109,14 +99,6 @@ void IdentityWatcher::OnDieId() {
     complete_ = true;
   }
   saved_ = false;
-}
-
-void IdentityWatcher::Finish() {
-  // A card may be replaced while it is off the bus.
-  const Reading* reading = engine_.model().state().ReadingOf(id());
-  if ((reading && reading->dropped) || MayBeIsolated()) details_due_ = 0;
-  TellModel();
-  refresh_.Done();
 }
 
 bool IdentityWatcher::MayBeIsolated() const {

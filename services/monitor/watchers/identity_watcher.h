@@ -2,9 +2,6 @@
 // own, so that the chip's faults are read in between, however slowly the chip answers.
 #pragma once
 
-#include <deque>
-
-#include "common/async/single_flight.h"
 #include "services/monitor/engine/engine.h"
 #include "services/monitor/probes/identity.h"
 #include "services/monitor/watchers/driver_access.h"
@@ -30,11 +27,11 @@ class IdentityWatcher {
 
  private:
   int id() const { return identity_.chip.physical_id(); }
-  void Start();
-  void RunNextStep();
-  void OnStep(IdentityStep step, const absl::Status& status);
+  Async<> Update();
+  Async<> ReadEverything();
+  // False if the chip is not to be asked any more for now.
+  Async<bool> Read(IdentityStep step, absl::Status* status = nullptr);
   void OnDieId();
-  void Finish();
   bool MayBeIsolated() const;
   std::string Doubt();
   void TellModel();
@@ -44,7 +41,6 @@ class IdentityWatcher {
   const DriverAccess& driver_;
   Task on_told_;
   Identity identity_;
-  std::deque<IdentityStep> steps_;
   Millis details_due_ = 0;
   // The model has a description of this chip from an earlier process.
   bool saved_;
@@ -54,7 +50,7 @@ class IdentityWatcher {
   absl::Status model_status_;
   absl::Status die_status_;
   absl::Status vnpu_status_ = absl::UnknownError("its vNPUs have not been listed yet");
-  SingleFlight refresh_{[this] { Start(); }};
+  SingleFlight refresh_{driver_.loop, [this] { return Update(); }};
 };
 
 }  // namespace npud::monitor

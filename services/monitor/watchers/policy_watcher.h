@@ -1,6 +1,7 @@
 // Gives the model the policy files and the fault-config ConfigMap whenever either changes.
 #pragma once
 
+#include "common/async/folder_watcher.h"
 #include "services/monitor/engine/engine.h"
 
 namespace npud::monitor {
@@ -15,13 +16,10 @@ class PolicyWatcher {
  private:
   void Reload();
 
-  Loop& loop_;
   Path folder_;
   Engine& engine_;
   std::optional<api::FaultConfig> config_map_;
-  bool watching_ = false;
-  Handle watch_;
-  Handle reload_;
+  FolderWatcher watcher_;
 };
 
 }  // namespace npud::monitor
