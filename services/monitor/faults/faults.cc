@@ -134,27 +134,42 @@ bool MayClear(const MonitorState& state, const Track& track, const Reading& read
          state.In(-state.options.poll_period) >= track.changed_at();
 }
 
-void RunTimers(MonitorState& state, const Chip& chip, Track& track) {
-  const auto passed = [&](Duration wait) {
-    return state.Reached(track.changed_at() + wait.count());
-  };
+// When the track's rules act next; kNever for each that has nothing to wait for.
+struct RuleTimes {
+  Millis timeout = kNever;
+  Millis duration_release = kNever;
+  Millis frequency_release = kNever;
+};
+
+RuleTimes RuleTimesOf(const MonitorState& state, const Track& track) {
+  const auto after = [&](Duration wait) { return track.changed_at() + wait.count(); };
   const std::optional<DurationRule> duration = DurationRuleOf(state, track.code());
-  if (duration && track.active() && !track.timed_out() && passed(duration->timeout)) {
+  const FrequencyRule* frequency = state.policy.escalations.FrequencyOf(track.code());
+  RuleTimes times;
+  if (track.active()) {
+    if (duration && !track.timed_out()) times.timeout = after(duration->timeout);
+    return times;
+  }
+  if (track.has_by_duration())
+    times.duration_release = duration ? after(duration->recover_after) : 0;
+  if (track.has_by_frequency() && frequency && frequency->release_after) {
+    times.frequency_release = after(*frequency->release_after);
+  }
+  return times;
+}
+
+void RunTimers(MonitorState& state, const Chip& chip, Track& track) {
+  const RuleTimes times = RuleTimesOf(state, track);
+  if (state.Reached(times.timeout)) {
     track.set_timed_out(true);
-    Escalate(state, track, api::Escalation::DURATION, duration->level,
+    Escalate(state, track, api::Escalation::DURATION, DurationRuleOf(state, track.code())->level,
              *track.mutable_by_duration());
     Count(state, track);
   }
-  if (!track.active() && track.has_by_duration() &&
-      (!duration || passed(duration->recover_after))) {
-    NoteRelease(state, chip, track.release_by_duration());
-  }
-  const FrequencyRule* frequency = state.policy.escalations.FrequencyOf(track.code());
-  ForgetOldCounts(state, frequency, track);
-  if (!track.active() && track.has_by_frequency() && frequency && frequency->release_after &&
-      passed(*frequency->release_after)) {
+  if (state.Reached(times.duration_release)) NoteRelease(state, chip, track.release_by_duration());
+  ForgetOldCounts(state, state.policy.escalations.FrequencyOf(track.code()), track);
+  if (state.Reached(times.frequency_release))
     NoteRelease(state, chip, track.release_by_frequency());
-  }
 }
 
 }  // namespace
@@ -255,6 +270,16 @@ void AdvanceFaults(MonitorState& state, Chip& chip) {
            !track.has_by_duration() && !track.has_by_frequency() &&
            EventsExpected(state, track) == 0;
   });
+}
+
+Millis NextFaultDeadline(const MonitorState& state, const Chip& chip) {
+  Millis next = kNever;
+  for (const Track& track : chip.tracks()) {
+    const RuleTimes times = RuleTimesOf(state, track);
+    next = state.FirstAhead({next, track.one_off_until(), track.held_until(), times.timeout,
+                             times.duration_release, times.frequency_release});
+  }
+  return next;
 }
 
 void RejudgeEscalations(MonitorState& state, Chip& chip) {

@@ -25,6 +25,7 @@ void Infer(MonitorState& state, stored::Chip& chip, Code code, bool present);
 
 // Runs the chip's timers.
 void AdvanceFaults(MonitorState& state, stored::Chip& chip);
+Millis NextFaultDeadline(const MonitorState& state, const stored::Chip& chip);
 // After a change of policy: an escalation takes its rule's new level, or ends with its rule.
 void RejudgeEscalations(MonitorState& state, stored::Chip& chip);
 // Ends the isolation, whether a rule or an operator imposed it.

@@ -32,6 +32,11 @@ void ApplyPorts(MonitorState& state, stored::Chip& chip, const Ports& ports) {
   Infer(state, chip, kUbPortDown, ports.ub_down > 0 && IsActive(chip, kUbPortDown));
 }
 
+Millis UbPortDeadline(const stored::Chip& chip) {
+  if (!chip.has_alone_with_port_down_at()) return kNever;
+  return chip.alone_with_port_down_at() + kTimeForTheOthers.count();
+}
+
 void AdvanceUbPorts(MonitorState& state) {
   const bool everywhere = std::ranges::all_of(state.node.chips(), [&](const stored::Chip& chip) {
     return !state.observations.contains(IdOf(chip)) || IsActive(chip, kUbPortDown);
@@ -43,8 +48,7 @@ void AdvanceUbPorts(MonitorState& state) {
     } else if (!chip.has_alone_with_port_down_at()) {
       chip.set_alone_with_port_down_at(state.now.steady);
     }
-    const bool alone = chip.has_alone_with_port_down_at() &&
-                       state.Reached(chip.alone_with_port_down_at() + kTimeForTheOthers.count());
+    const bool alone = state.Reached(UbPortDeadline(chip));
     const bool was_everywhere = IsActive(chip, kUbPortDownEverywhere);
     Infer(state, chip, kUbPortDownHere, alone);
     Infer(state, chip, kUbPortDownEverywhere, down && !alone && (everywhere || was_everywhere));

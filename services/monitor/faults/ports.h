@@ -21,5 +21,7 @@ void ApplyPorts(MonitorState& state, stored::Chip& chip, const Ports& ports);
 
 // A5: a UB port that is down on one chip isolates it. On every chip, the switch is to blame.
 void AdvanceUbPorts(MonitorState& state);
+// When the chip counts as alone with its port down, or kNever.
+Millis UbPortDeadline(const stored::Chip& chip);
 
 }  // namespace npud::monitor

@@ -195,7 +195,6 @@ Orders Model::Decide(Now now, const api::Holdings* holdings, const api::ClusterS
   state_.now = now;
   state_.holdings = holdings;
   state_.cluster = cluster;
-  state_.next_deadline = kNever;
   if (state_.HasUnifiedBus() && !state_.observations.empty()) {
     AdvanceUbPorts(state_);
   }
@@ -206,6 +205,14 @@ Orders Model::Decide(Now now, const api::Holdings* holdings, const api::ClusterS
   if (WaitingFor().empty()) AdvanceResets(state_);
   std::erase_if(state_.orders.polls, [&](int chip) { return !state_.observations.contains(chip); });
   return std::exchange(state_.orders, {});
+}
+
+Millis Model::NextDeadline() const {
+  Millis next = NextResetDeadline(state_);
+  for (const stored::Chip& chip : state_.node.chips()) {
+    next = state_.FirstAhead({next, NextFaultDeadline(state_, chip), UbPortDeadline(chip)});
+  }
+  return next;
 }
 
 std::string Model::WaitingForChips() const {

@@ -4,7 +4,7 @@
 //   Orders orders = model.Decide(now, holdings, cluster);
 //   Publish(model.View()); Save(model.stored());   // then carry out the orders
 //
-// Decide must also be called by next_deadline().
+// Decide must also be called by NextDeadline().
 #pragma once
 
 #include "services/monitor/faults/faults.h"
@@ -53,7 +53,7 @@ class Model {
 
   // Each pointer is null while its publisher is not connected.
   Orders Decide(Now now, const api::Holdings* holdings, const api::ClusterState* cluster);
-  Millis next_deadline() const { return state_.next_deadline; }
+  Millis NextDeadline() const;
 
   // Empty once the first true list can be published.
   std::string WaitingFor() const;

@@ -59,7 +59,7 @@ class Machine {
 
  private:
   bool online() const { return reset_.has_recovery(); }
-  bool TimeIsUp() { return state_.Reached(reset_.phase_ends_at()); }
+  bool TimeIsUp() const { return state_.Reached(reset_.phase_ends_at()); }
   bool Probed() const { return ProbedSince(state_, group_, reset_.phase_ticket()); }
   bool Cured() { return CurableChipsOf(state_, group_).empty(); }
 
@@ -94,7 +94,7 @@ class Machine {
   }
 
   void Step() {
-    if (reset_.phase() <= Reset::ARMED) {
+    if (CanBeCalledOff(reset_)) {
       if (const std::string obstacle = Obstacle(); !obstacle.empty()) {
         Abandon(obstacle);
         return;
@@ -351,23 +351,22 @@ void ConsiderReset(MonitorState& state, const stored::Chip& chip) {
   if (!machine.Run()) state.node.mutable_resets()->RemoveLast();
 }
 
+bool WaitsForProbes(const Reset& reset) {
+  return reset.phase() == Reset::STOPPING || reset.phase() == Reset::BOOTING;
+}
+
 // Chips are polled faster while a reset waits for something that only a poll can show.
 void OrderProbes(MonitorState& state) {
   for (const int chip : state.probed) {
     const Reading* reading = state.ReadingOf(chip);
     if (reading && !reading->probe) state.orders.polls.insert(chip);
   }
-  const auto waits = [](const Reset& reset) {
-    return reset.phase() == Reset::STOPPING || reset.phase() == Reset::BOOTING;
-  };
-  if (std::ranges::none_of(state.node.resets(), waits) || !state.Reached(state.next_probe_at)) {
-    return;
-  }
+  if (!state.Reached(state.next_probe_at)) return;
   for (const Reset& reset : state.node.resets()) {
-    if (waits(reset)) state.orders.polls.insert(reset.chips().begin(), reset.chips().end());
+    if (!WaitsForProbes(reset)) continue;
+    state.orders.polls.insert(reset.chips().begin(), reset.chips().end());
+    state.next_probe_at = state.In(kProbePeriod);
   }
-  state.next_probe_at = state.In(kProbePeriod);
-  state.Reached(state.next_probe_at);
 }
 
 }  // namespace
@@ -381,6 +380,20 @@ void AdvanceResets(MonitorState& state) {
   }
   ForgetToldOutcomes(state);
   OrderProbes(state);
+}
+
+Millis NextResetDeadline(const MonitorState& state) {
+  Millis next = kNever;
+  for (const Reset& reset : state.node.resets()) {
+    next =
+        state.FirstAhead({next, reset.phase_ends_at(), reset.phase_ends_at() + kTimeToAgree.count(),
+                          WaitsForProbes(reset) ? state.next_probe_at : kNever});
+  }
+  for (const stored::Chip& chip : state.node.chips())
+    next = state.FirstAhead({next, chip.budget_refills_at()});
+  for (const auto& [chip, until] : state.resets_paused_until)
+    next = state.FirstAhead({next, until});
+  return next;
 }
 
 void EndResetCall(MonitorState& state, const std::string& token, const absl::Status& status) {

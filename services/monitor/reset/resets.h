@@ -11,6 +11,7 @@
 namespace npud::monitor {
 
 void AdvanceResets(MonitorState& state);
+Millis NextResetDeadline(const MonitorState& state);
 
 // The driver has returned from the call that was ordered under `token`.
 void EndResetCall(MonitorState& state, const std::string& token, const absl::Status& status);

@@ -7,6 +7,8 @@
 namespace npud::monitor {
 namespace {
 
+using stored::Reset;
+
 constexpr int kEventsKept = 64;
 constexpr int kNoticesKept = 16;
 
@@ -18,12 +20,28 @@ Entry& Append(google::protobuf::RepeatedPtrField<Entry>& tail, int kept, Entry e
   return *tail.Add() = std::move(entry);
 }
 
+bool IsIn(const Reset& reset, std::initializer_list<Reset::Phase> phases) {
+  return std::ranges::count(phases, reset.phase()) > 0;
+}
+
 }  // namespace
 
-bool MonitorState::Reached(Millis time) {
-  if (time <= now.steady) return true;
-  next_deadline = std::min(next_deadline, time);
-  return false;
+bool CanBeCalledOff(const Reset& reset) {
+  return IsIn(reset, {Reset::SETTLING, Reset::ANNOUNCING, Reset::STOPPING, Reset::HEALING,
+                      Reset::CONFIRMING, Reset::ARMED});
+}
+
+bool CallHasReturned(const Reset& reset) {
+  return IsIn(reset,
+              {Reset::BOOTING, Reset::AWAITING_THIRD_PARTY, Reset::VERIFYING, Reset::RESTING});
+}
+
+Millis MonitorState::FirstAhead(std::initializer_list<Millis> times) const {
+  Millis first = kNever;
+  for (const Millis time : times) {
+    if (!Reached(time)) first = std::min(first, time);
+  }
+  return first;
 }
 
 stored::Chip* MonitorState::FindChip(int physical_id) {
@@ -52,8 +70,8 @@ const stored::Reset* MonitorState::ResetOf(int chip) const {
 
 bool MonitorState::MayBeDown(int chip) const {
   const stored::Reset* reset = ResetOf(chip);
-  return reset != nullptr && reset->phase() >= stored::Reset::ARMED &&
-         reset->phase() < stored::Reset::VERIFYING;
+  return reset != nullptr &&
+         IsIn(*reset, {Reset::ARMED, Reset::CALLING, Reset::BOOTING, Reset::AWAITING_THIRD_PARTY});
 }
 
 bool MonitorState::HasUnifiedBus() const {

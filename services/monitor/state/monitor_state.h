@@ -68,6 +68,10 @@ struct ChipObservation {
   bool identified = false;
 };
 
+// The phases of a reset, by what they allow.
+bool CanBeCalledOff(const stored::Reset& reset);
+bool CallHasReturned(const stored::Reset& reset);
+
 struct ResetCall {
   std::string token;
   stored::Reset::Means means;
@@ -99,7 +103,6 @@ struct MonitorState {
   Ticket last_ticket = 0;
   // The state on disk is at least as new as this ticket.
   Ticket saved_ticket = 0;
-  Millis next_deadline = kNever;
   Millis next_probe_at = 0;
   std::set<int> probed;
   // By chip: no reset is begun before this.
@@ -107,8 +110,9 @@ struct MonitorState {
   Orders orders;
 
   Millis In(Duration delay) const { return now.steady + delay.count(); }
-  // Whether the time has come. If not, the decisions will be run again when it has.
-  bool Reached(Millis time);
+  bool Reached(Millis time) const { return time <= now.steady; }
+  // The first of the times that is still to come, or kNever.
+  Millis FirstAhead(std::initializer_list<Millis> times) const;
 
   // Null if there is none.
   stored::Chip* FindChip(int physical_id);
