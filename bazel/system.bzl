@@ -20,6 +20,7 @@ _LIBRARIES = {
         "deps": [":fmt"],
         "linkopts": ["-lspdlog"],
     },
+    "url": {"linkopts": ["-l:libboost_url.a"]},
     "yaml": {"linkopts": ["-l:libyaml-cpp.a"]},
     "zlib": {"deps": [":grpc"]},
 }
