@@ -1,6 +1,5 @@
 #include "common/async/coroutine.h"
 
-#include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -15,6 +14,19 @@ struct Cancellation {
   bool requested = false;
 };
 
+// Not bind_cancellation_slot, through which a cancellation from outside the loop would be queued.
+struct OnEnd {
+  using cancellation_slot_type = asio::cancellation_slot;
+  cancellation_slot_type get_cancellation_slot() const { return cancellation->signal.slot(); }
+
+  // A flow that drops its own handle gets an exception from its next wait.
+  void operator()(const std::exception_ptr& error) const {
+    if (error && !cancellation->requested) std::rethrow_exception(error);
+  }
+
+  std::shared_ptr<Cancellation> cancellation;
+};
+
 // A flow that was spawned outside the loop starts later, and its owner may be gone by then.
 Async<> UnlessCancelled(std::shared_ptr<Cancellation> cancellation, Async<> flow) {
   if (!cancellation->requested) co_await std::move(flow);
@@ -24,12 +36,8 @@ Async<> UnlessCancelled(std::shared_ptr<Cancellation> cancellation, Async<> flow
 
 Handle Spawn(Loop& loop, Async<> flow) {
   auto cancellation = std::make_shared<Cancellation>();
-  const auto on_end = [cancellation](const std::exception_ptr& error) {
-    // A flow that drops its own handle gets an exception from its next wait.
-    if (error && !cancellation->requested) std::rethrow_exception(error);
-  };
   asio::co_spawn(loop.context(), UnlessCancelled(cancellation, std::move(flow)),
-                 asio::bind_cancellation_slot(cancellation->signal.slot(), on_end));
+                 OnEnd{cancellation});
   return Handle([cancellation] {
     cancellation->requested = true;
     cancellation->signal.emit(asio::cancellation_type::terminal);

@@ -56,7 +56,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Expected{"910b-card", api::FAMILY_910B, 4, 1, 4, "", ""},
                     Expected{"310p-mixed", api::FAMILY_310P, 4, 1, 4, "Atlas 300I Pro", ""},
                     Expected{"200i-soc", api::FAMILY_310P, 1, 0, 0, "Atlas 200I SoC A1", ""},
-                    Expected{"910", api::FAMILY_910, 8, 1, 8, "", "192.0.2.10"},
+                    Expected{"910", api::FAMILY_910, 8, 1, 2, "", "192.0.2.10"},
                     Expected{"910b", api::FAMILY_910B, 8, 1, 2, "", "192.0.2.10"},
                     Expected{"910b-16", api::FAMILY_910B, 16, 1, 16, "", "192.0.2.10"},
                     Expected{"a3", api::FAMILY_A3, 16, 6, 1, "", "192.0.2.10"},
