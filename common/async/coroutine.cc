@@ -12,6 +12,7 @@ namespace asio = boost::asio;
 struct Cancellation {
   asio::cancellation_signal signal;
   bool requested = false;
+  bool started = false;
 };
 
 // Not bind_cancellation_slot, through which a cancellation from outside the loop would be queued.
@@ -19,17 +20,25 @@ struct OnEnd {
   using cancellation_slot_type = asio::cancellation_slot;
   cancellation_slot_type get_cancellation_slot() const { return cancellation->signal.slot(); }
 
-  // A flow that drops its own handle gets an exception from its next wait.
   void operator()(const std::exception_ptr& error) const {
-    if (error && !cancellation->requested) std::rethrow_exception(error);
+    if (error) std::rethrow_exception(error);
   }
 
   std::shared_ptr<Cancellation> cancellation;
 };
 
-// A flow that was spawned outside the loop starts later, and its owner may be gone by then.
+// co_spawn waits before and after the flow, and lets a cancellation there escape from the loop as
+// an exception. So only the flow itself may see one.
 Async<> UnlessCancelled(std::shared_ptr<Cancellation> cancellation, Async<> flow) {
-  if (!cancellation->requested) co_await std::move(flow);
+  if (cancellation->requested) co_return;
+  cancellation->started = true;
+  try {
+    co_await std::move(flow);
+  } catch (const boost::system::system_error&) {
+    // A flow that drops its own handle gets this from its next wait.
+    if (!cancellation->requested) throw;
+  }
+  co_await asio::this_coro::throw_if_cancelled(false);
 }
 
 }  // namespace
@@ -40,7 +49,7 @@ Handle Spawn(Loop& loop, Async<> flow) {
                  OnEnd{cancellation});
   return Handle([cancellation] {
     cancellation->requested = true;
-    cancellation->signal.emit(asio::cancellation_type::terminal);
+    if (cancellation->started) cancellation->signal.emit(asio::cancellation_type::terminal);
   });
 }
 

@@ -1,8 +1,8 @@
 // Flows of several steps, as Asio coroutines on the loop.
 //
 //   Async<> Writer::Write() {
-//     const auto answer = co_await Await<absl::Status>([&](auto done) { return api.Put(x, done);
-//     }); co_await Sleep(loop_, 1s);
+//     co_await Await<absl::Status>([&](const auto& done) { return api_.Put(object_, done); });
+//     co_await Sleep(loop_, 1s);
 //   }
 //   writing_ = Spawn(loop_, Write());
 //

@@ -13,7 +13,7 @@ class Flows : public Test {
  protected:
   // Waits until the test calls an entry of `answers_`.
   Async<> AddAnswer(std::shared_ptr<int> /*kept_by_the_frame*/ = nullptr) {
-    sum_ += co_await Await<int>([this](auto done) {
+    sum_ += co_await Await<int>([this](const auto& done) {
       answers_.push_back(done);
       return Handle([this] { ++dropped_; });
     });
@@ -69,6 +69,17 @@ TEST_F(Flows, MayDropTheirOwnHandle) {
   answers_.at(0)(1);
   RunQueued();
   EXPECT_THAT(answers_, SizeIs(1));
+}
+
+TEST_F(Flows, MayDropTheirOwnHandleBeforeTheirFirstWait) {
+  Handle flow;
+  const auto drop_and_wait = [&]() -> Async<> {
+    flow.Cancel();
+    co_await AddAnswer();
+  };
+  flow = Spawn(loop_, drop_and_wait());
+  RunQueued();
+  EXPECT_THAT(answers_, IsEmpty());
 }
 
 TEST_F(Flows, InAGroupRunSideBySideAndEndWithIt) {

@@ -54,7 +54,7 @@ class CallQueue {
   template <typename Job, typename Result = std::invoke_result_t<Job>>
   Async<Result> Run(Options options, Job job) {
     const auto result = std::make_shared<Result>();
-    const absl::Status timing = co_await Await<absl::Status>([&](auto done) {
+    const absl::Status timing = co_await Await<absl::Status>([&](const auto& done) {
       Enqueue({std::move(options), [result, job]() mutable { *result = job(); }, done});
     });
     co_return timing.ok() ? std::move(*result) : Result(timing);

@@ -86,7 +86,7 @@ Async<> StateFile::Write() {
   } else if (waiting.empty()) {
     co_return;
   }
-  status_ = co_await Await<absl::Status>([&](auto done) { worker_.Run(job, done); });
+  status_ = co_await Await<absl::Status>([&](const auto& done) { worker_.Run(job, done); });
   if (status_.ok()) {
     on_disk_ = bytes;
     backoff_.Reset();

@@ -136,7 +136,7 @@ void Engine::DecideNow() {
 }
 
 Async<absl::Status> Engine::Commit() {
-  return Await<absl::Status>([this](auto done) {
+  return Await<absl::Status>([this](const auto& done) {
     commits_.push_back(done);
     DecideNow();
   });
@@ -151,7 +151,7 @@ Async<> Engine::Save() {
     stored::Node node = model_.stored();
     timeline_.Stamp(ReadClocks(), *node.mutable_anchor());
     const absl::Status status =
-        co_await Await<absl::Status>([&](auto done) { file_.Save(node, done); });
+        co_await Await<absl::Status>([&](const auto& done) { file_.Save(node, done); });
     for (const Worker::Done& done : commits) done(status);
   }
   if (file_.saved() && model_.OnSaved(ticket)) Changed();
