@@ -123,10 +123,11 @@ TEST_F(LowerHalf, RefusesAResetBesideAQueryAndRecordsTheBreach) {
   Simulator node = Load("910b");
   const sim::Calls health = {3, "get_device_health"};
   node.Hang(health);
-  const auto query = std::async(std::launch::async, [&] { return Health(3); });
+  auto query = std::async(std::launch::async, [&] { return Health(3); });
   while (node.calls(health) == 0) std::this_thread::yield();
   EXPECT_EQ(CALL(dsmi_hot_reset_atomic, dcmi::kAllChips, ResetStep::kWhole), kBadParameter);
   node.Heal();
+  EXPECT_EQ(query.get().first, kOk);
   EXPECT_THAT(node.breaches(), ElementsAre(HasSubstr("a reset needs its group to itself")));
 }
 

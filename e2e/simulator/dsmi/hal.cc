@@ -13,7 +13,7 @@ using namespace sim;
 
 Table ReadTable() {
   SharedNode* shared = OwnNode();
-  if (!shared || !fs::exists(shared->root() / "dev/davinci_manager")) return {kInternal};
+  if (shared == nullptr || !fs::exists(shared->root() / "dev/davinci_manager")) return {kInternal};
   if (const int result = SufferTroubles(*shared, "init", kEveryChip)) return {FromDcmi(result)};
   const bool plain = InPlainContainer();
   return shared->With([&](const Node& node) -> Table {

@@ -91,7 +91,9 @@ int dsmi_subscribe_fault_event(int /*chip*/, dcmi::EventFilter, dcmi::EventCallb
   if (result != kOk) return result;
   DeliverEvents(*OwnNode(), &Node::events, [callback](const ChipEvent& event) {
     const std::optional<int> chip = LogicIdOf(OwnNode()->With([&](Node& node) {
-      const auto raised_it = [&](const Chip& other) { return other.logic_id == event.logic_id; };
+      const auto raised_it = [&](const Chip& other) {
+        return std::cmp_equal(other.logic_id, event.logic_id);
+      };
       return node.chips.Find(raised_it)->physical_id;
     }));
     if (!chip) return;
