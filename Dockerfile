@@ -6,4 +6,6 @@ RUN ./dev image && mkdir /image && tar -xOf bazel-bin/npud-image.tar layer.tar |
 
 FROM scratch
 COPY --from=build /image /
+# The host's /usr/local is mounted, so it comes last.
+ENV PATH=/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin
 CMD ["npud", "run"]
