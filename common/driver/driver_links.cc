@@ -24,6 +24,7 @@ struct Folder {
 
 std::vector<Folder> FoldersToSearch(const DriverPaths& paths, const Path& driver) {
   std::vector<Folder> folders;
+  folders.reserve(paths.library_path.size());
   for (const Path& folder : paths.library_path) folders.push_back({folder});
   for (const char* folder : {"lib64", "lib64/driver", "lib64/common", "lib64/inner"}) {
     folders.push_back({driver / folder, true});
@@ -58,28 +59,38 @@ Path OwnLibraryFolder() {
   return Path(libc.dli_fname).parent_path();
 }
 
-// By name, the first trusted one of each.
-absl::StatusOr<std::map<std::string, Path>> FindLibraries(const HostFiles& files,
-                                                          std::span<const Folder> folders) {
+using Libraries = std::map<std::string, Path>;
+
+// Adds the folder's trusted libraries, but none that is `known` or that npud has itself. Returns
+// the refusal of one that the driver cannot do without.
+absl::Status AddLibraries(const HostFiles& files, const Folder& folder, Libraries& known) {
+  const absl::StatusOr<Path> found = files.Find(folder.on_host);
+  if (!found.ok()) return absl::OkStatus();
   const std::optional<uid_t> user = DriverUser(files);
   const Path own = OwnLibraryFolder();
-  std::map<std::string, Path> libraries;
+  // Whoever may write the folder chooses where its symlinks lead.
+  const absl::Status trusted = TrustedFile(*found, user).status();
+  absl::Status refusal;
+  for (const std::string& name : NamesIn(*found)) {
+    const bool wanted = name.find(".so") != std::string::npos || name == kUrmaProviders;
+    if (!wanted || known.contains(name) || Exists(own / name)) continue;
+    absl::StatusOr<Path> file = files.Find(folder.on_host / name);
+    if (!file.ok()) continue;
+    file = trusted.ok() ? TrustedFile(*file, user) : trusted;
+    if (file.ok()) known[name] = *file;
+    if (folder.of_driver || name == kDcmi) refusal.Update(file.status());
+  }
+  return refusal;
+}
+
+// By name, the first trusted one of each.
+absl::StatusOr<Libraries> FindLibraries(const HostFiles& files, std::span<const Folder> folders) {
+  Libraries libraries;
   absl::Status refusal;
   for (const Folder& folder : folders) {
-    const absl::StatusOr<Path> found = files.Find(folder.on_host);
-    if (!found.ok()) continue;
-    // Whoever may write the folder chooses where its symlinks lead.
-    const absl::Status trusted = TrustedFile(*found, user).status();
-    for (const std::string& name : NamesIn(*found)) {
-      const bool wanted = name.find(".so") != std::string::npos || name == kUrmaProviders;
-      if (!wanted || libraries.contains(name) || Exists(own / name)) continue;
-      absl::StatusOr<Path> file = files.Find(folder.on_host / name);
-      if (!file.ok()) continue;
-      file = trusted.ok() ? TrustedFile(*file, user) : trusted;
-      if (file.ok()) libraries[name] = *file;
-      if (folder.of_driver) RETURN_IF_ERROR(file.status());
-      if (name == kDcmi) refusal.Update(file.status());
-    }
+    const absl::Status added = AddLibraries(files, folder, libraries);
+    if (folder.of_driver) RETURN_IF_ERROR(added);
+    refusal.Update(added);
   }
   if (!libraries.contains(kDcmi)) RETURN_IF_ERROR(refusal);
   return libraries;

@@ -23,7 +23,7 @@ absl::Status CheckOwnerAndMode(const Path& path, std::optional<uid_t> also) {
 
 absl::StatusOr<Path> TrustedPath(const Path& path, std::optional<uid_t> also) {
   std::error_code error;
-  const Path resolved = std::filesystem::canonical(path, error);
+  Path resolved = std::filesystem::canonical(path, error);
   if (error) return absl::ErrnoToStatus(error.value(), path.string());
   for (Path step = resolved;; step = step.parent_path()) {
     RETURN_IF_ERROR(CheckOwnerAndMode(step, also));

@@ -71,7 +71,8 @@ TEST_F(Hosts, AnA5WithItsDriverOnAnotherDiskServesAPodWithItsOwnMounts) {
   OnNode(R"(mkdir -m 777 /opt/disk; mv /usr/local/Ascend /opt/disk/
       ln -s /opt/disk/Ascend /usr/local/Ascend
       echo >/usr/lib64/libc.so.6
-      chown 4321 /opt/disk/Ascend/driver/lib64/common/*; chmod 400 /opt/disk/Ascend/driver/lib64/common/*)");
+      chown 4321 /opt/disk/Ascend/driver/lib64/common/*
+      chmod 400 /opt/disk/Ascend/driver/lib64/common/*)");
   cluster().Helm(
       "settings: {allocation: {driverMounts: [/usr/local/bin/npu-smi, "
       "/usr/local/sbin/npu-smi, /etc/hccn.conf, /etc/absent.conf]}}");
