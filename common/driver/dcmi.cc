@@ -294,8 +294,8 @@ absl::StatusOr<std::vector<uint64_t>> Dcmi::FaultCodes(Chip chip) const {
 absl::StatusOr<std::vector<int>> Dcmi::Processes(Chip chip) const {
   std::array<dcmi::ProcessInfo, dcmi::kMaxProcesses> processes{};
   int count = 0;
-  const absl::Status status = CALL_EITHER(
-      dcmi_get_device_resource_info, dcmiv2_get_device_proc_mem_info, processes.data(), &count);
+  absl::Status status = CALL_EITHER(dcmi_get_device_resource_info, dcmiv2_get_device_proc_mem_info,
+                                    processes.data(), &count);
   if (!status.ok()) {
     // The call fails as a whole when a process ends under it. Those before it are there all the
     // same.

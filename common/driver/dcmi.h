@@ -92,7 +92,7 @@ class Dcmi {
   bool HasBooted(Chip chip) const;
 
  private:
-  Dcmi(Library library, bool v2) : library_(library), v2_(v2) {}
+  Dcmi(Library library, bool v2) : library_(std::move(library)), v2_(v2) {}
 
   absl::StatusOr<Listing> ListCards() const;
   void DropFalseAddresses(Listing& listing) const;

@@ -61,6 +61,16 @@ Path OwnLibraryFolder() {
 
 using Libraries = std::map<std::string, Path>;
 
+absl::StatusOr<Path> TrustedLibrary(const Path& file, std::optional<uid_t> user) {
+  if (file.filename() == kUrmaProviders) {
+    for (const std::string& name : NamesIn(file)) {
+      const absl::Status provider = TrustedFile(file / name, user).status();
+      if (absl::IsPermissionDenied(provider)) return provider;
+    }
+  }
+  return TrustedFile(file, user);
+}
+
 // Adds the folder's trusted libraries, but none that is `known` or that npud has itself. Returns
 // the refusal of one that the driver cannot do without.
 absl::Status AddLibraries(const HostFiles& files, const Folder& folder, Libraries& known) {
@@ -76,7 +86,7 @@ absl::Status AddLibraries(const HostFiles& files, const Folder& folder, Librarie
     if (!wanted || known.contains(name) || Exists(own / name)) continue;
     absl::StatusOr<Path> file = files.Find(folder.on_host / name);
     if (!file.ok()) continue;
-    file = trusted.ok() ? TrustedFile(*file, user) : trusted;
+    file = trusted.ok() ? TrustedLibrary(*file, user) : trusted;
     if (file.ok()) known[name] = *file;
     if (folder.of_driver || name == kDcmi) refusal.Update(file.status());
   }

@@ -76,6 +76,10 @@ std::string_view ProductNameOf(const api::Board& board) {
   return row == kProducts.end() ? "" : row->name;
 }
 
+bool IsVirtual(const api::Board& board) {
+  return board.chip_name().find("vir") != std::string::npos;
+}
+
 bool IsInRack(const api::Board& board) {
   const uint32_t type = board.super_pod().type();
   return board.family() == api::FAMILY_A5 && (type == 1 || type == 2);

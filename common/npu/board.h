@@ -44,6 +44,9 @@ inline constexpr std::string_view kSystemOnChipDeviceNodes =
     "vpc vdec sys spi_smbus user_config ts_aisle svm0 log_drv memory_bandwidth upgrade "
     "event_sched? xsmem_dev?";
 
+// A virtual machine that was given a vNPU sees it as a chip of its own.
+bool IsVirtual(const api::Board& board);
+
 // Whether the node is part of an A5 pod, which is made of racks.
 bool IsInRack(const api::Board& board);
 

@@ -79,6 +79,15 @@ TEST(Resets, ThatTheDriverRefusesInAContainerAreTriedOnce) {
   ASSERT_EVENTUALLY(suite.kubelet.Healthy(), SizeIs(3));
 }
 
+TEST(Resets, ThatFailInAVmAreTriedOnce) {
+  Suite suite("310p-vm");
+  suite.Start(kResetting);
+  suite.driver.Raise(1, kNeedsReset);
+  ASSERT_EVENTUALLY(suite.Cli({"explain", "1"}).output,
+                    HasSubstr("the driver refuses to reset it"));
+  EXPECT_EQ(suite.driver.calls(kResetCalls), 1);
+}
+
 TEST(Resets, OfAGroupThatNeverBootsEndAfterThree) {
   Suite suite("910b");
   suite.driver.SetMessageTimeout(10ms);

@@ -129,5 +129,14 @@ TEST(Trust, ASystemLibraryThatOthersMayWriteIsNotLoaded) {
   ASSERT_EVENTUALLY(npud.Http("/readyz").body, HasSubstr("liburma.so.0: cannot open"));
 }
 
+TEST(Trust, NoProviderOfLiburmaIsLinkedIfOthersMayWriteOne) {
+  for (const bool writable : {false, true}) {
+    Suite suite("a5");
+    if (writable) OnHost(suite.root, "chmod o+w usr/lib64/urma/*");
+    suite.Start();
+    EXPECT_NE(Exists(suite.root / "run/npud-driver/lib64/urma"), writable);
+  }
+}
+
 }  // namespace
 }  // namespace npud::e2e

@@ -93,7 +93,7 @@ void TakeListing(MonitorState& state, const std::vector<api::Chip>& listed) {
     if (!chip.seen()) ++new_places;
     const auto was_here = [&](const stored::Chip& former) { return IdOf(former) == id; };
     if (unknown) chip = Recall(state, was_here).value_or(chip);
-    stored::Chip history = std::move(chip);
+    stored::Chip history = std::exchange(chip, {});
     *chip.mutable_description() = ids;
     Exchange(chip, std::move(history));
     state.observations.try_emplace(id);

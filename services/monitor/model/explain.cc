@@ -49,7 +49,7 @@ std::string Remedy(const MonitorState& state, api::Level level, const stored::Ch
   if (state.options.hot_reset == HotReset::kNone) {
     return "the fault must clear: reset the chip if it does not, or turn on faults.hotReset";
   }
-  if (chip &&
+  if (chip != nullptr &&
       ResetHelpOf(state, *chip, LevelsOf(state.policy, *chip).health) != api::RESET_HELP_NONE) {
     return "the fault must clear: npud does not reset the chip now";
   }

@@ -12,11 +12,6 @@ namespace {
 
 int64_t OrMinusOne(uint32_t id) { return id == dcmi::kNone ? int64_t{-1} : int64_t{id}; }
 
-// A virtual machine that was given a vNPU sees it as a chip of its own.
-bool IsVirtual(const api::Board& board) {
-  return board.chip_name().find("vir") != std::string::npos;
-}
-
 // Asking may take the card's MCU, which can fail while the chip is sound.
 absl::Status ReadProduct(const Dcmi& driver, const DriverPaths&, Identity& identity) {
   if (!identity.chip.product().empty()) return absl::OkStatus();

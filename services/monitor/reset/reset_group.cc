@@ -89,7 +89,7 @@ bool HasNoProcess(const MonitorState& state, Group group) {
 std::string NameProcesses(const MonitorState& state, Group group) {
   for (const int chip : group) {
     const Reading* reading = state.ReadingOf(chip);
-    if (reading && reading->probe && reading->probe->processes > 0U) {
+    if (reading != nullptr && reading->probe && reading->probe->processes > 0U) {
       return fmt::format("{} has chip {}", reading->probe->process_names, chip);
     }
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/npu/family.h"
+#include "common/npu/board.h"
 #include "services/monitor/faults/faults.h"
 #include "services/monitor/reset/job_recovery.h"
 #include "services/monitor/reset/reset_budget.h"
@@ -70,11 +70,13 @@ class Machine {
 
   stored::Chip& FaultyChip() { return *state_.FindChip(reset_.faulty_chip()); }
 
-  // The kernel's code for a chip with vNPUs is also that of a passing failure.
+  // The kernel's code for a chip with vNPUs is also that of a passing failure, and its
+  // refusal in a VM has no code of its own.
   void NoteRefusal(const absl::Status& status) {
     const bool sliced = std::ranges::any_of(
         group_, [&](int chip) { return !state_.FindChip(chip)->description().vnpus().empty(); });
-    if (absl::IsPermissionDenied(status) || absl::IsUnimplemented(status)) {
+    if (absl::IsPermissionDenied(status) || absl::IsUnimplemented(status) ||
+        (!status.ok() && IsVirtual(state_.node.board()))) {
       FaultyChip().set_reset_refusal(MessageOf(status));
     } else if (sliced && absl::IsNotFound(status)) {
       FaultyChip().set_reset_refusal("it resets no chip that has vNPUs");
@@ -375,7 +377,8 @@ void AdvanceResets(MonitorState& state) {
   state.probed.clear();
   RefillBudgets(state);
   EraseIf(*state.node.mutable_resets(), [&](Reset& reset) { return !Machine(state, reset).Run(); });
-  if (state.options.hot_reset != HotReset::kNone && state.holdings && state.WhyNoDriver().empty()) {
+  if (state.options.hot_reset != HotReset::kNone && state.holdings != nullptr &&
+      state.WhyNoDriver().empty()) {
     for (const stored::Chip& chip : state.node.chips()) ConsiderReset(state, chip);
   }
   ForgetToldOutcomes(state);

@@ -21,8 +21,7 @@ void OnSwitchEvent(dcmi::SwitchEvent* event) {
 }
 
 absl::StatusOr<Library> OpenSwitchLibrary(const DriverPaths& paths) {
-  ASSIGN_OR_RETURN(const Library library,
-                   Library::Load("liblingqu-dcmi.so", paths.library_folders));
+  ASSIGN_OR_RETURN(Library library, Library::Load("liblingqu-dcmi.so", paths.library_folders));
   RETURN_IF_ERROR(
       CallDriver(kSlowChange, "lq_dcmi_init", NPUD_DRIVER_SYMBOL(library, lq_dcmi_init)));
   const absl::Status subscribed =

@@ -18,8 +18,8 @@ struct DriverAccess {
   // Runs `job(dcmi, paths)` in the queue of driver calls.
   template <typename Job>
   auto Call(CallQueue::Options options, Job job) const {
-    return calls.Run(std::move(options),
-                     [job, driver = dcmi, files = paths]() mutable { return job(driver, *files); });
+    return calls.Run(std::move(options), [job = std::move(job), driver = dcmi,
+                                          files = paths]() mutable { return job(driver, *files); });
   }
 };
 
