@@ -13,7 +13,7 @@
 #include <string>
 
 #include "common/async/loop.h"
-#include "common/kube/http.h"
+#include "common/http/client.h"
 #include "common/kube/object.h"
 
 namespace npud::kube {

@@ -6,9 +6,9 @@
 
 #include <memory>
 
-#include "common/kube/cache.h"
+#include "common/kube/informer.h"
 #include "common/kube/client.h"
-#include "common/kube/endpoint.h"
+#include "common/kube/kubeconfig.h"
 #include "common/kube/event_recorder.h"
 
 namespace npud::kube {

@@ -1,6 +1,6 @@
 #include "common/kube/cluster.h"
 
-#include "common/kube/scripted_server.h"
+#include "e2e/fixtures/scripted_server.h"
 #include "e2e/fixtures/status_matchers.h"
 
 namespace npud::kube {

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "common/kube/client.h"
-#include "common/kube/pace.h"
+#include "common/kube/rate_limiter.h"
 #include "common/kube/work_queue.h"
 
 namespace npud::kube {

@@ -3,21 +3,21 @@
 #include <set>
 
 #include "common/kube/client.h"
-#include "common/kube/response_parser.h"
+#include "common/http/response_parser.h"
 #include "e2e/fuzz/target.h"
 #include "services/monitor/faults/import_isolation.h"
 #include "services/plugin/adoption.h"
 #include "services/plugin/schedule.h"
-#include "services/sync/device_info.h"
-#include "services/sync/differences.h"
-#include "services/sync/isolation.h"
-#include "services/sync/node_metadata.h"
-#include "services/sync/pod_annotations.h"
-#include "services/sync/pods.h"
-#include "services/sync/readmission.h"
-#include "services/sync/reset_config.h"
-#include "services/sync/slow_node.h"
-#include "services/sync/test_node.h"
+#include "services/sync/device_info/device_info.h"
+#include "services/sync/shadow/differences.h"
+#include "services/sync/device_info/isolation.h"
+#include "services/sync/node/node_metadata.h"
+#include "services/sync/pods/pod_annotations.h"
+#include "services/sync/pods/pods.h"
+#include "services/sync/node/readmission.h"
+#include "services/sync/jobs/reset_config.h"
+#include "services/sync/jobs/slow_node.h"
+#include "e2e/fixtures/test_node.h"
 
 namespace npud::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 // The limits of docs/limits.md that no unit test can reach: those of whole files and messages.
 #include "common/driver/subprocess.h"
-#include "common/kube/endpoint.h"
+#include "common/kube/kubeconfig.h"
 #include "e2e/harness/scenario.h"
 #include "protos/hardware.rpc.h"
 #include "services/topology/rack_file.h"

@@ -2,7 +2,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
-#include "common/kube/endpoint.h"
+#include "common/kube/kubeconfig.h"
 #include "common/npu/custom_names.h"
 #include "common/settings/load.h"
 #include "e2e/fixtures/scratch_dir.h"

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/base/utf8.h"
-#include "common/kube/http.h"
+#include "common/http/client.h"
 #include "services/duplicates/runtime.h"
 
 namespace npud::duplicates {

@@ -1,7 +1,7 @@
 // Which API server the settings mean.
 #pragma once
 
-#include "common/kube/endpoint.h"
+#include "common/kube/kubeconfig.h"
 #include "common/settings/settings.h"
 
 namespace npud::sync {

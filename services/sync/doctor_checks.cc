@@ -5,7 +5,7 @@
 #include "common/kube/cluster.h"
 #include "services/sync/api_server.h"
 #include "services/sync/service.h"
-#include "services/sync/view.h"
+#include "services/sync/shared/node_state.h"
 
 namespace npud::sync {
 namespace {

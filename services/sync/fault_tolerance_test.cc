@@ -1,12 +1,12 @@
 // Switches, DPUs, readmission, resets and online recovery, as the cluster sees them.
 #include <gmock/gmock.h>
 
-#include "services/sync/device_info.h"
-#include "services/sync/events.h"
-#include "services/sync/node_metadata.h"
-#include "services/sync/readmission.h"
-#include "services/sync/reset_config.h"
-#include "services/sync/test_node.h"
+#include "services/sync/device_info/device_info.h"
+#include "services/sync/events/events.h"
+#include "services/sync/node/node_metadata.h"
+#include "services/sync/node/readmission.h"
+#include "services/sync/jobs/reset_config.h"
+#include "e2e/fixtures/test_node.h"
 
 namespace npud::sync {
 namespace {
