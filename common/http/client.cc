@@ -3,21 +3,24 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 #include <cctype>
 #include <set>
-#include <vector>
 
 #include "common/base/text.h"
 #include "common/http/connection.h"
 #include "common/http/response_parser.h"
 
-namespace npud::kube {
+namespace npud {
 namespace {
 
 // Each costs about 100 kB of TLS buffers.
 constexpr size_t kIdleConnections = 2;
 
-absl::StatusOr<std::string> AuthorizationFor(const Endpoint& endpoint) {
+absl::StatusOr<std::string> AuthorizationFor(const HttpEndpoint& endpoint) {
   if (!endpoint.tls) return "";
   std::string token = endpoint.token;
   if (!endpoint.token_file.empty()) {
@@ -32,7 +35,7 @@ absl::StatusOr<std::string> AuthorizationFor(const Endpoint& endpoint) {
   return token.empty() ? "" : "Authorization: Bearer " + token + "\r\n";
 }
 
-absl::StatusOr<std::string> Serialize(const HttpRequest& request, const Endpoint& endpoint) {
+absl::StatusOr<std::string> Serialize(const HttpRequest& request, const HttpEndpoint& endpoint) {
   ASSIGN_OR_RETURN(const std::string authorization, AuthorizationFor(endpoint));
   const std::string content = request.body.empty()
                                   ? ""
@@ -49,85 +52,58 @@ absl::StatusOr<std::string> Serialize(const HttpRequest& request, const Endpoint
 
 struct HttpClient::Pool {
   Loop& loop;
-  Endpoint endpoint;
+  HttpEndpoint endpoint;
   Dialer dial;
-  std::vector<std::shared_ptr<Connection>> idle;
+  std::vector<std::unique_ptr<Connection>> idle;
   std::set<Connection*> streaming;
 };
 
 // One request and its answer.
-class HttpClient::Exchange : public std::enable_shared_from_this<Exchange> {
+class HttpClient::Exchange {
  public:
   Exchange(std::shared_ptr<Pool> pool, HttpRequest request, Done done)
-      : pool_(std::move(pool)), request_(std::move(request)), done_(std::move(done)) {}
-
-  void Start() {
-    absl::StatusOr<std::string> bytes = Serialize(request_, pool_->endpoint);
-    if (!bytes.ok()) {
-      FailAfter(0ms, bytes.status());
-      return;
-    }
-    bytes_ = *std::move(bytes);
+      : pool_(std::move(pool)), request_(std::move(request)), done_(std::move(done)) {
     FailAfter(request_.timeout, absl::DeadlineExceededError("no answer in time"));
-    if (pool_->idle.empty()) {
-      Dial();
-      return;
-    }
-    connection_ = std::move(pool_->idle.back());
-    pool_->idle.pop_back();
-    maybe_stale_ = true;
-    Write();
+  }
+
+  // Outlasts Abandon, and keeps the exchange alive until the aborted operation has returned.
+  static Async<> Run(std::shared_ptr<Exchange> self, std::string bytes) {
+    if (!self->over_) self->Finish(co_await self->Perform(bytes));
   }
 
   void Abandon() {
     over_ = true;
     deadline_.Cancel();
     pool_->streaming.erase(connection_.get());
-    if (connection_) std::exchange(connection_, nullptr)->Close();
+    if (connection_) connection_->Close();
   }
 
  private:
-  // The continuation of an operation on the connection.
-  Connection::Done Then(void (Exchange::*next)()) {
-    return [self = shared_from_this(), next](const absl::Status& status) {
-      if (self->over_) return;
-      status.ok() ? ((*self).*next)() : self->Broken(status);
-    };
-  }
-
-  void Dial() {
-    connection_ = pool_->dial();
-    connection_->Open(Then(&Exchange::Write));
-  }
-
-  void Write() { connection_->Write(bytes_, Then(&Exchange::Read)); }
-
-  void Read() {
-    connection_->Read([self = shared_from_this()](const absl::StatusOr<std::string_view>& bytes) {
-      if (self->over_) return;
-      if (bytes.ok() && !bytes->empty()) self->maybe_stale_ = false;
-      const absl::Status status = bytes.ok() ? self->parser_.Feed(*bytes) : bytes.status();
-      status.ok() ? self->Consume() : self->Broken(status);
-    });
-  }
-
-  void Consume() {
-    HttpResponse& response = parser_.response();
-    const bool stream = request_.on_line != nullptr && parser_.has_header() && response.ok();
-    const absl::Status status = stream ? DeliverLines() : absl::OkStatus();
-    if (over_) return;
-    if (!status.ok()) {
-      Fail(status);
-    } else if (parser_.is_done()) {
-      pool_->streaming.erase(connection_.get());
-      if (parser_.keeps_alive() && pool_->idle.size() < kIdleConnections) {
-        pool_->idle.push_back(std::move(connection_));
-      }
-      Abandon();
-      done_(std::move(response));
-    } else {
-      Read();
+  Async<absl::Status> Perform(std::string_view bytes) {
+    if (!pool_->idle.empty()) {
+      connection_ = std::move(pool_->idle.back());
+      pool_->idle.pop_back();
+      absl::Status status = co_await RoundTrip(bytes);
+      // With no byte of an answer, the server may have closed the idle connection: dial a new one.
+      if (answered_ || over_) co_return status;
     }
+    connection_ = pool_->dial();
+    CO_RETURN_IF_ERROR(co_await connection_->Open());
+    co_return co_await RoundTrip(bytes);
+  }
+
+  Async<absl::Status> RoundTrip(std::string_view bytes) {
+    CO_RETURN_IF_ERROR(co_await connection_->Write(bytes));
+    while (!parser_.is_done()) {
+      CO_ASSIGN_OR_RETURN(const std::string_view received, co_await connection_->Read());
+      if (over_) break;
+      answered_ |= !received.empty();
+      CO_RETURN_IF_ERROR(parser_.Feed(received));
+      if (request_.on_line && parser_.has_header() && parser_.response().ok()) {
+        CO_RETURN_IF_ERROR(DeliverLines());
+      }
+    }
+    co_return absl::OkStatus();
   }
 
   absl::Status DeliverLines() {
@@ -146,57 +122,65 @@ class HttpClient::Exchange : public std::enable_shared_from_this<Exchange> {
     return absl::OkStatus();
   }
 
-  void Broken(const absl::Status& status) {
-    std::exchange(maybe_stale_, false) ? Dial() : Fail(status);
-  }
-
   void FailAfter(Duration delay, const absl::Status& status) {
-    deadline_ = pool_->loop.After(delay, [self = shared_from_this(), status] {
+    deadline_ = pool_->loop.After(delay, [this, status] {
       if (absl::IsDeadlineExceeded(status)) {
-        self->pool_->idle.clear();
-        for (Connection* stream : self->pool_->streaming) stream->Close();
+        pool_->idle.clear();
+        for (Connection* stream : pool_->streaming) stream->Close();
       }
-      self->Fail(status);
+      Finish(status);
     });
   }
 
-  void Fail(const absl::Status& status) {
+  void Finish(const absl::Status& status) {
+    if (over_) return;
+    if (status.ok() && parser_.keeps_alive() && pool_->idle.size() < kIdleConnections) {
+      pool_->streaming.erase(connection_.get());
+      pool_->idle.push_back(std::move(connection_));
+    }
     Abandon();
-    done_(WithContext(pool_->endpoint.Address(), status));
+    status.ok() ? done_(std::move(parser_.response()))
+                : done_(WithContext(pool_->endpoint.Address(), status));
   }
 
   std::shared_ptr<Pool> pool_;
   HttpRequest request_;
   Done done_;
-  std::string bytes_;
-  std::shared_ptr<Connection> connection_;
+  std::unique_ptr<Connection> connection_;
   ResponseParser parser_;
   Handle deadline_;
-  bool maybe_stale_ = false;  // The connection was idle, and has not answered since.
+  bool answered_ = false;
   bool over_ = false;
 };
 
-absl::StatusOr<HttpClient> HttpClient::Create(Loop& loop, const Endpoint& endpoint) {
+absl::StatusOr<HttpClient> HttpClient::Create(Loop& loop, const HttpEndpoint& endpoint) {
   ASSIGN_OR_RETURN(Dialer dial, MakeDialer(loop, endpoint));
   return HttpClient(std::make_shared<Pool>(Pool{loop, endpoint, std::move(dial)}));
 }
 
 Handle HttpClient::Send(HttpRequest request, Done done) {
+  absl::StatusOr<std::string> bytes = Serialize(request, pool_->endpoint);
+  if (!bytes.ok()) {
+    const absl::Status error = WithContext(pool_->endpoint.Address(), bytes.status());
+    return pool_->loop.After(0ms, std::bind_front(std::move(done), error));
+  }
   auto exchange = std::make_shared<Exchange>(pool_, std::move(request), std::move(done));
-  exchange->Start();
+  boost::asio::co_spawn(pool_->loop.context(), Exchange::Run(exchange, *std::move(bytes)),
+                        [](const std::exception_ptr& error) {
+                          if (error) std::rethrow_exception(error);
+                        });
   return Handle([weak = std::weak_ptr(exchange)] {
     if (const auto unfinished = weak.lock()) unfinished->Abandon();
   });
 }
 
-std::string UrlEncode(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = std::isalnum(byte) != 0 || c == '-' || c == '.' || c == '_';
-    encoded += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
+Async<absl::StatusOr<HttpResponse>> HttpClient::Fetch(HttpRequest request) {
+  co_return co_await Await<absl::StatusOr<HttpResponse>>(
+      [&](const Done& done) { return Send(std::move(request), done); });
 }
 
-}  // namespace npud::kube
+std::string UrlEncode(std::string_view text) {
+  return boost::urls::encode(text, boost::urls::unreserved_chars);
+}
+
+}  // namespace npud

@@ -1,16 +1,11 @@
 // An HTTP/1.1 client for one endpoint, with kept-alive connections and a deadline on everything.
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <string>
-#include <string_view>
-
-#include "common/async/loop.h"
+#include "common/async/coroutine.h"
 #include "common/base/status.h"
-#include "common/kube/kubeconfig.h"
+#include "common/http/endpoint.h"
 
-namespace npud::kube {
+namespace npud {
 
 struct HttpRequest {
   std::string method = "GET";
@@ -43,11 +38,13 @@ class HttpClient {
   // an answer that is malformed or too large, and kFailedPrecondition for an untrusted server.
   using Done = std::function<void(absl::StatusOr<HttpResponse>)>;
 
-  static absl::StatusOr<HttpClient> Create(Loop& loop, const Endpoint& endpoint);
+  static absl::StatusOr<HttpClient> Create(Loop& loop, const HttpEndpoint& endpoint);
 
-  // A request that meets a kept-alive connection just closed is sent again, so it must be safe to
-  // repeat. One that times out also ends the streams, whose silence can then not be trusted.
+  // A request is sent again if its kept-alive connection turns out closed, so it must be
+  // idempotent. One that times out also ends the streams, because the server may be gone.
   Handle Send(HttpRequest request, Done done);
+  // The same for a coroutine.
+  Async<absl::StatusOr<HttpResponse>> Fetch(HttpRequest request);
 
  private:
   struct Pool;
@@ -58,4 +55,4 @@ class HttpClient {
   std::shared_ptr<Pool> pool_;
 };
 
-}  // namespace npud::kube
+}  // namespace npud

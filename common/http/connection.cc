@@ -9,13 +9,13 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
-#include <optional>
-#include <vector>
 
-namespace npud::kube {
+namespace npud {
 namespace {
 
 namespace asio = boost::asio;
@@ -41,12 +41,12 @@ void TuneTcp(int fd) {
 
 // What all connections to one endpoint share.
 struct Target {
-  Endpoint endpoint;
+  HttpEndpoint endpoint;
   std::optional<asio::ssl::context> tls;
 };
 
-void ConfigureTls(const Endpoint& endpoint, asio::ssl::context& context) {
-  const Tls& tls = *endpoint.tls;
+void ConfigureTls(const HttpEndpoint& endpoint, asio::ssl::context& context) {
+  const TlsOptions& tls = *endpoint.tls;
   SSL_CTX_set_min_proto_version(context.native_handle(),
                                 tls.require_version_1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
   context.set_verify_mode(asio::ssl::verify_peer);
@@ -61,48 +61,39 @@ void ConfigureTls(const Endpoint& endpoint, asio::ssl::context& context) {
   }
 }
 
-class AsioConnection : public Connection, public std::enable_shared_from_this<AsioConnection> {
+// Makes an Asio operation awaitable, with its error in `error` instead of an exception.
+auto Into(error_code& error) { return asio::redirect_error(asio::use_awaitable, error); }
+
+class AsioConnection : public Connection {
  public:
   AsioConnection(asio::io_context& context, std::shared_ptr<Target> target)
       : target_(std::move(target)), resolver_(context), socket_(context) {}
 
-  void Open(Done done) override {
-    const Endpoint& endpoint = target_->endpoint;
-    error_code not_an_address;
-    const auto address = asio::ip::make_address(endpoint.host, not_an_address);
-    if (!endpoint.socket.empty()) {
-      Connect({asio::local::stream_protocol::endpoint(endpoint.socket.native())}, std::move(done));
-    } else if (!not_an_address) {
-      Connect({asio::ip::tcp::endpoint(address, endpoint.port)}, std::move(done));
-    } else {
-      Resolve(std::move(done));  // Costs a thread, so addresses skip it.
-    }
+  Async<absl::Status> Open() override {
+    CO_ASSIGN_OR_RETURN(const Peers peers, co_await Resolve());
+    if (closed_) co_return StatusFrom(asio::error::operation_aborted);
+    error_code error;
+    co_await asio::async_connect(socket_, peers, Into(error));
+    CO_RETURN_IF_ERROR(StatusFrom(error));
+    if (target_->endpoint.socket.empty()) TuneTcp(socket_.native_handle());
+    if (target_->tls) co_return co_await Handshake();
+    co_return absl::OkStatus();
   }
 
-  void Write(std::string_view bytes, Done done) override {
-    auto written = [self = shared_from_this(), done = std::move(done)](error_code error, size_t) {
-      done(StatusFrom(error));
-    };
-    if (tls_) {
-      asio::async_write(*tls_, asio::buffer(bytes), std::move(written));
-    } else {
-      asio::async_write(socket_, asio::buffer(bytes), std::move(written));
-    }
+  Async<absl::Status> Write(std::string_view bytes) override {
+    error_code error;
+    co_await (tls_ ? asio::async_write(*tls_, asio::buffer(bytes), Into(error))
+                   : asio::async_write(socket_, asio::buffer(bytes), Into(error)));
+    co_return StatusFrom(error);
   }
 
-  void Read(std::function<void(absl::StatusOr<std::string_view>)> done) override {
-    auto read = [self = shared_from_this(), done = std::move(done)](error_code error, size_t size) {
-      if (error && error != asio::error::eof) {
-        done(StatusFrom(error));
-      } else {
-        done(std::string_view(self->block_.data(), size));
-      }
-    };
-    if (tls_) {
-      tls_->async_read_some(asio::buffer(block_), std::move(read));
-    } else {
-      socket_.async_read_some(asio::buffer(block_), std::move(read));
-    }
+  Async<absl::StatusOr<std::string_view>> Read() override {
+    error_code error;
+    const size_t size =
+        co_await (tls_ ? tls_->async_read_some(asio::buffer(block_), Into(error))
+                       : socket_.async_read_some(asio::buffer(block_), Into(error)));
+    if (error && error != asio::error::eof) co_return StatusFrom(error);
+    co_return std::string_view(block_.data(), size);
   }
 
   void Close() override {
@@ -112,39 +103,27 @@ class AsioConnection : public Connection, public std::enable_shared_from_this<As
   }
 
  private:
-  void Resolve(Done done) {
-    resolver_.async_resolve(
-        target_->endpoint.host, std::to_string(target_->endpoint.port),
-        [self = shared_from_this(), done = std::move(done)](
-            error_code error, const asio::ip::tcp::resolver::results_type& all) {
-          if (self->closed_) error = asio::error::operation_aborted;
-          if (error) {
-            done(StatusFrom(error));
-            return;
-          }
-          std::vector<Protocol::endpoint> peers;
-          for (const auto& one : all) peers.emplace_back(one.endpoint());
-          self->Connect(peers, done);
-        });
+  using Peers = std::vector<Protocol::endpoint>;
+
+  Async<absl::StatusOr<Peers>> Resolve() {
+    const HttpEndpoint& endpoint = target_->endpoint;
+    if (!endpoint.socket.empty()) {
+      co_return Peers{asio::local::stream_protocol::endpoint(endpoint.socket.native())};
+    }
+    // The resolver costs a thread, so addresses skip it.
+    error_code error;
+    const auto address = asio::ip::make_address(endpoint.host, error);
+    if (!error) co_return Peers{asio::ip::tcp::endpoint(address, endpoint.port)};
+    const auto found =
+        co_await resolver_.async_resolve(endpoint.host, std::to_string(endpoint.port), Into(error));
+    CO_RETURN_IF_ERROR(StatusFrom(error));
+    Peers peers;
+    for (const auto& one : found) peers.emplace_back(one.endpoint());
+    co_return peers;
   }
 
-  void Connect(const std::vector<Protocol::endpoint>& peers, Done done) {
-    asio::async_connect(socket_, peers,
-                        [self = shared_from_this(), done = std::move(done)](
-                            error_code error, const Protocol::endpoint& peer) {
-                          if (!error && peer.protocol().family() != AF_UNIX) {
-                            TuneTcp(self->socket_.native_handle());
-                          }
-                          if (error || !self->target_->tls) {
-                            done(StatusFrom(error));
-                          } else {
-                            self->Handshake(done);
-                          }
-                        });
-  }
-
-  void Handshake(Done done) {
-    const Endpoint& endpoint = target_->endpoint;
+  Async<absl::Status> Handshake() {
+    const HttpEndpoint& endpoint = target_->endpoint;
     const std::string& name =
         endpoint.tls->server_name.empty() ? endpoint.host : endpoint.tls->server_name;
     SSL* ssl = tls_.emplace(socket_, *target_->tls).native_handle();
@@ -152,15 +131,12 @@ class AsioConnection : public Connection, public std::enable_shared_from_this<As
       SSL_set1_host(ssl, name.c_str());
       SSL_set_tlsext_host_name(ssl, name.c_str());
     }
-    tls_->async_handshake(
-        asio::ssl::stream_base::client,
-        [self = shared_from_this(), ssl, done = std::move(done)](error_code error) {
-          const auto verdict = SSL_get_verify_result(ssl);
-          done(verdict == X509_V_OK
-                   ? StatusFrom(error)
-                   : absl::FailedPreconditionError(std::string("its certificate is not trusted: ") +
-                                                   X509_verify_cert_error_string(verdict)));
-        });
+    error_code error;
+    co_await tls_->async_handshake(asio::ssl::stream_base::client, Into(error));
+    const auto verdict = SSL_get_verify_result(ssl);
+    if (verdict == X509_V_OK) co_return StatusFrom(error);
+    co_return absl::FailedPreconditionError(std::string("its certificate is not trusted: ") +
+                                            X509_verify_cert_error_string(verdict));
   }
 
   std::shared_ptr<Target> target_;
@@ -173,16 +149,16 @@ class AsioConnection : public Connection, public std::enable_shared_from_this<As
 
 }  // namespace
 
-absl::StatusOr<Dialer> MakeDialer(Loop& loop, const Endpoint& endpoint) try {
+absl::StatusOr<Dialer> MakeDialer(Loop& loop, const HttpEndpoint& endpoint) try {
   if (endpoint.socket.native().size() >= sizeof(sockaddr_un::sun_path)) {
     return absl::InvalidArgumentError(endpoint.Address() + " is too long for a socket's path");
   }
   auto target = std::make_shared<Target>(Target{.endpoint = endpoint});
   if (endpoint.tls) ConfigureTls(endpoint, target->tls.emplace(asio::ssl::context::tls_client));
-  return [&loop, target] { return std::make_shared<AsioConnection>(loop.context(), target); };
+  return [&loop, target] { return std::make_unique<AsioConnection>(loop.context(), target); };
 } catch (const boost::system::system_error& error) {
   return absl::InvalidArgumentError("a certificate or key for " + endpoint.Address() +
                                     " is unusable: " + error.code().message());
 }
 
-}  // namespace npud::kube
+}  // namespace npud

@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 
-namespace npud::kube {
+namespace npud {
 
 namespace http = boost::beast::http;
 using boost::beast::error_code;
@@ -85,4 +85,4 @@ bool ResponseParser::is_done() const { return beast_->is_done(); }
 bool ResponseParser::keeps_alive() const { return beast_->keep_alive() && unparsed_.empty(); }
 HttpResponse& ResponseParser::response() { return beast_->response; }
 
-}  // namespace npud::kube
+}  // namespace npud

@@ -1,15 +1,11 @@
 // Beast's HTTP parser behind a header that is cheap to include.
 #pragma once
 
-#include <memory>
-#include <string>
-#include <string_view>
 #include <vector>
 
-#include "common/base/status.h"
 #include "common/http/client.h"
 
-namespace npud::kube {
+namespace npud {
 
 class ResponseParser {
  public:
@@ -38,4 +34,4 @@ class ResponseParser {
   size_t searched_ = 0;  // This much of the body is known to hold no line end.
 };
 
-}  // namespace npud::kube
+}  // namespace npud

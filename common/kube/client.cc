@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/base/backoff.h"
 #include "common/base/utf8.h"
+#include "common/kube/rate_limiter.h"
 
 namespace npud::kube {
 namespace {
@@ -57,10 +57,10 @@ std::string Parameter(std::string_view name, const std::string& value) {
   return value.empty() ? "" : fmt::format("&{}={}", name, UrlEncode(value));
 }
 
-std::string SelectorOf(const Scope& scope) {
-  std::string fields = scope.fields;
-  if (!scope.name.empty()) fields += (fields.empty() ? "metadata.name=" : ",metadata.name=");
-  return Parameter("fieldSelector", fields + scope.name);
+std::string FieldSelector(const Selector& selector) {
+  std::string fields = selector.fields;
+  if (!selector.name.empty()) fields += (fields.empty() ? "metadata.name=" : ",metadata.name=");
+  return Parameter("fieldSelector", fields + selector.name);
 }
 
 std::string CollectionPath(Kind kind, const std::string& ns) {
@@ -72,16 +72,11 @@ std::string PathOf(const Ref& ref) {
   return CollectionPath(ref.kind, ref.ns) + "/" + UrlEncode(ref.name);
 }
 
-JsonObject& MetadataOf(Json& object) {
-  Json& metadata = object.as_object()["metadata"];
-  return metadata.is_object() ? metadata.get_object() : metadata.emplace_object();
-}
-
-Json Named(const Ref& ref, Json object) {
-  object.as_object()["apiVersion"] = ref.kind.api_version;
-  object.as_object()["kind"] = ref.kind.name;
-  MetadataOf(object)["name"] = ref.name;
-  if (!ref.ns.empty()) MetadataOf(object)["namespace"] = ref.ns;
+JsonObject Named(const Ref& ref, JsonObject object) {
+  object["apiVersion"] = ref.kind.api_version;
+  object["kind"] = ref.kind.name;
+  Section(object, "metadata")["name"] = ref.name;
+  if (!ref.ns.empty()) Section(object, "metadata")["namespace"] = ref.ns;
   return object;
 }
 
@@ -117,97 +112,87 @@ absl::StatusOr<WatchEvent> ParseWatchEvent(std::string_view line) {
   return absl::DataLossError("a watch event is of an unknown type");
 }
 
-Handle Client::Get(const Ref& ref, Reply reply) {
-  return Send("get", {.target = PathOf(ref)}, std::move(reply));
+absl::StatusOr<Client> Client::Connect(Loop& loop, const HttpEndpoint& endpoint, Options options) {
+  ASSIGN_OR_RETURN(HttpClient http, HttpClient::Create(loop, endpoint));
+  return Client(loop, std::move(http), std::move(options));
 }
 
-Handle Client::List(const Scope& scope, const Page& page, Reply reply) {
+Client::Result Client::Get(const Ref& ref) { return Send("get", {.target = PathOf(ref)}); }
+
+Client::Result Client::List(const Selector& selector, const Page& page) {
   // With a limit, the version would be taken as exact, and be looked up in etcd.
   const std::string query =
       page.not_older_than.empty()
           ? fmt::format("?limit={}{}", kPageSize, Parameter("continue", page.continue_from))
           : "?resourceVersion=" + UrlEncode(page.not_older_than);
-  return Send("list", {.target = CollectionPath(scope.kind, scope.ns) + query + SelectorOf(scope)},
-              std::move(reply));
+  const std::string path = CollectionPath(selector.kind, selector.ns);
+  return Send("list", {.target = path + query + FieldSelector(selector)});
 }
 
-Handle Client::Watch(const Scope& scope, const std::string& version, Duration length,
-                     WatchCallbacks callbacks) {
+Async<absl::Status> Client::Watch(Selector selector, std::string version, Duration length,
+                                  Task on_open, std::function<void(const WatchEvent&)> on_event) {
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(length);
   // An error arrives as an event. It stops the events, and is reported when the stream ends. After
   // a malformed event the server would go on for minutes, so the stream is ended from here.
-  auto failure = std::make_shared<absl::Status>();
-  auto on_line = [failure, on_event = std::move(callbacks.on_event)](std::string_view line) {
-    if (!failure->ok()) return absl::OkStatus();
+  absl::Status error;
+  const auto on_line = [&](std::string_view line) {
+    if (!error.ok()) return absl::OkStatus();
     const absl::StatusOr<WatchEvent> event = ParseWatchEvent(line);
-    *failure = event.status();
+    error = event.status();
     if (event.ok()) on_event(*event);
-    return absl::IsDataLoss(*failure) ? *failure : absl::OkStatus();
+    return absl::IsDataLoss(error) ? error : absl::OkStatus();
   };
-  return Send("watch",
-              {.target = fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}{}{}",
-                                     CollectionPath(scope.kind, scope.ns), seconds.count(),
-                                     Parameter("resourceVersion", version), SelectorOf(scope)),
-               .on_line = std::move(on_line),
-               .on_open = std::move(callbacks.on_open),
-               .stream_timeout = seconds + options_.timeout},
-              [failure, on_end = std::move(callbacks.on_end)](const absl::StatusOr<Json>& end) {
-                on_end(failure->ok() ? end.status() : *failure);
-              });
+  const std::string target =
+      fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}{}{}",
+                  CollectionPath(selector.kind, selector.ns), seconds.count(),
+                  Parameter("resourceVersion", version), FieldSelector(selector));
+  const auto end = co_await Send("watch", {.target = target,
+                                           .on_line = on_line,
+                                           .on_open = std::move(on_open),
+                                           .stream_timeout = seconds + options_.timeout});
+  co_return error.ok() ? end.status() : error;
 }
 
-Handle Client::Create(const Ref& ref, Json object, Reply reply) {
+Client::Result Client::Create(const Ref& ref, JsonObject object) {
   return Write("create", ref, {.method = "POST", .target = CollectionPath(ref.kind, ref.ns)},
-               Named(ref, std::move(object)), std::move(reply));
+               Named(ref, std::move(object)));
 }
 
-Handle Client::Update(const Ref& ref, Json object, Reply reply) {
+Client::Result Client::Update(const Ref& ref, JsonObject object) {
   return Write("update", ref, {.method = "PUT", .target = PathOf(ref)},
-               Named(ref, std::move(object)), std::move(reply));
+               Named(ref, std::move(object)));
 }
 
-Handle Client::Patch(const Ref& ref, Json patch, Reply reply) {
-  return Write("patch", ref,
-               {.method = "PATCH", .target = PathOf(ref), .content_type = kMergePatch},
-               std::move(patch), std::move(reply));
+Client::Result Client::Patch(const Ref& ref, JsonObject patch, const char* subresource) {
+  return Write(
+      "patch", ref,
+      {.method = "PATCH", .target = PathOf(ref) + subresource, .content_type = kMergePatch},
+      std::move(patch));
 }
 
-Handle Client::PatchStatus(const Ref& ref, Json patch, Reply reply) {
-  return Write("patch", ref,
-               {.method = "PATCH", .target = PathOf(ref) + "/status", .content_type = kMergePatch},
-               std::move(patch), std::move(reply));
-}
-
-Handle Client::Write(std::string_view verb, const Ref& ref, HttpRequest request, Json object,
-                     Reply reply) {
-  if (!ref.uid.empty()) MetadataOf(object)["uid"] = ref.uid;
+Client::Result Client::Write(std::string_view verb, const Ref& ref, HttpRequest request,
+                             JsonObject object) {
+  if (!ref.uid.empty()) Section(object, "metadata")["uid"] = ref.uid;
   if (options_.dry_run) request.target += "?dryRun=All";
-  request.body = ToJson(object);
-  return Send(verb, std::move(request), std::move(reply));
+  request.body = ToJson(std::move(object));
+  return Send(verb, std::move(request));
 }
 
-Handle Client::Send(std::string_view verb, HttpRequest request, Reply reply) {
-  if (const auto wait = std::chrono::ceil<Duration>(quiet_until_ - SteadyClock::now());
-      wait > 0ms) {
-    auto step = std::make_shared<Handle>();
-    *step = loop_.After(wait, [=, this, &next = *step] { next = Send(verb, request, reply); });
-    return Handle([step] { step->Cancel(); });
-  }
+Client::Result Client::Send(std::string_view verb, HttpRequest request) {
+  while (loop_.now() < throttled_until_) co_await SleepUntil(loop_, throttled_until_);
   request.timeout = options_.timeout;
   const bool stream = request.on_line != nullptr;
-  return http_.Send(std::move(request),
-                    [this, verb, stream, start = SteadyClock::now(),
-                     reply = std::move(reply)](const absl::StatusOr<HttpResponse>& response) {
-                      if (response.ok() && response->retry_after > 0ms) {
-                        const Duration wait = std::min(response->retry_after, kLongestRetryAfter);
-                        quiet_until_ = SteadyClock::now() + RandomDuration(wait, wait * 3 / 2);
-                      }
-                      absl::StatusOr<Json> object =
-                          stream && response.ok() && response->ok() ? Json() : ObjectFrom(response);
-                      if (options_.observe)
-                        options_.observe(verb, object.status(), SecondsSince(start));
-                      reply(std::move(object));
-                    });
+  const Instant start = loop_.now();
+  const absl::StatusOr<HttpResponse> response = co_await http_.Fetch(std::move(request));
+  if (response.ok() && response->retry_after > 0ms) {
+    const Duration wait = std::min(response->retry_after, kLongestRetryAfter);
+    throttled_until_ = loop_.now() + RandomDuration(wait, wait * 3 / 2);
+  }
+  absl::StatusOr<Json> object =
+      stream && response.ok() && response->ok() ? Json() : ObjectFrom(response);
+  const std::chrono::duration<double> took = loop_.now() - start;
+  if (options_.observe) options_.observe(verb, object.status(), took.count());
+  co_return object;
 }
 
 }  // namespace npud::kube

@@ -9,10 +9,6 @@
 // After a Retry-After, all requests wait for at least that long.
 #pragma once
 
-#include <functional>
-#include <string>
-
-#include "common/async/loop.h"
 #include "common/http/client.h"
 #include "common/kube/object.h"
 
@@ -33,55 +29,53 @@ absl::StatusOr<WatchEvent> ParseWatchEvent(std::string_view line);
 
 class Client {
  public:
-  using Reply = std::function<void(absl::StatusOr<Json>)>;
+  using Result = Async<absl::StatusOr<Json>>;
 
   struct Options {
     // The server checks each write and answers as usual, but stores nothing.
     bool dry_run = false;
     Duration timeout = 10s;
-    // Hears of each request that ended, for metrics.
+    // Called for each request that ended, for metrics.
     std::function<void(std::string_view verb, const absl::Status&, double seconds)> observe;
   };
 
   struct Page {
-    // Empty for the newest. Otherwise any version that is no older, which the server's own cache
-    // can answer; it then sends everything at once.
+    // Empty for a consistent read. Otherwise any version that is no older, which the server's
+    // watch cache can answer; it then sends everything at once.
     std::string not_older_than;
     std::string continue_from;
   };
 
-  struct WatchCallbacks {
-    Task on_open;
-    std::function<void(const WatchEvent&)> on_event;
-    // With no error when the server ended it.
-    std::function<void(absl::Status)> on_end;
-  };
+  // Sends nothing yet, so it succeeds while the server is down.
+  static absl::StatusOr<Client> Connect(Loop& loop, const HttpEndpoint& endpoint, Options options);
 
+  Loop& loop() const { return loop_; }
+
+  Result Get(const Ref& ref);
+  Result List(const Selector& selector, const Page& page);
+  // Ends with no error when the server ends it, which it is asked to do after `length`. A server
+  // that does not is taken for dead.
+  Async<absl::Status> Watch(Selector selector, std::string version, Duration length, Task on_open,
+                            std::function<void(const WatchEvent&)> on_event);
+
+  // These two take name and namespace from `ref`. The object's resourceVersion is a precondition.
+  Result Create(const Ref& ref, JsonObject object);
+  Result Update(const Ref& ref, JsonObject object);
+  // A strategic merge patch, of the object or of a subresource such as "/status". A resourceVersion
+  // in its metadata is a precondition, as is `ref.uid`.
+  Result Patch(const Ref& ref, JsonObject patch, const char* subresource = "");
+
+ private:
   Client(Loop& loop, HttpClient http, Options options)
       : loop_(loop), http_(std::move(http)), options_(std::move(options)) {}
 
-  Handle Get(const Ref& ref, Reply reply);
-  Handle List(const Scope& scope, const Page& page, Reply reply);
-  // The server is asked to end the watch after `length`. If it does not, it is taken for dead.
-  Handle Watch(const Scope& scope, const std::string& version, Duration length,
-               WatchCallbacks callbacks);
-
-  // These two take name and namespace from `ref`. The object's resourceVersion is a precondition.
-  Handle Create(const Ref& ref, Json object, Reply reply);
-  Handle Update(const Ref& ref, Json object, Reply reply);
-  // A strategic merge patch. A resourceVersion in its metadata is a precondition, as is `ref.uid`.
-  Handle Patch(const Ref& ref, Json patch, Reply reply);
-  Handle PatchStatus(const Ref& ref, Json patch, Reply reply);
-
- private:
-  Handle Write(std::string_view verb, const Ref& ref, HttpRequest request, Json object,
-               Reply reply);
-  Handle Send(std::string_view verb, HttpRequest request, Reply reply);
+  Result Write(std::string_view verb, const Ref& ref, HttpRequest request, JsonObject object);
+  Result Send(std::string_view verb, HttpRequest request);
 
   Loop& loop_;
   HttpClient http_;
   Options options_;
-  Instant quiet_until_;
+  Instant throttled_until_;
 };
 
 }  // namespace npud::kube

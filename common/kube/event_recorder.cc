@@ -25,11 +25,11 @@ std::string ShortName(const std::string& name) {
 
 }  // namespace
 
-EventRecorder::EventRecorder(Loop& loop, Client& client, Options options)
+EventRecorder::EventRecorder(Client& client, std::string component, std::string node)
     : client_(client),
-      options_(std::move(options)),
-      queue_(loop, "write",
-             [this](const std::string&, const WorkQueue::Done& done) { return WriteNext(done); }) {}
+      component_(std::move(component)),
+      node_(std::move(node)),
+      queue_(client.loop(), "write", [this](const std::string&) { return WriteNext(); }) {}
 
 void EventRecorder::Record(Event event) {
   const std::string key =
@@ -39,8 +39,8 @@ void EventRecorder::Record(Event event) {
     Add(key, std::move(event));
     return;
   }
-  Add("overflow", {.about = NodeRef(options_.node),
-                   .name = fmt::format("{}.{}.overflow", options_.node, event.unix_millis),
+  Add("overflow", {.about = NodeRef(node_),
+                   .name = fmt::format("{}.{}.overflow", node_, event.unix_millis),
                    .warning = true,
                    .reason = "EventsAggregated",
                    .action = "Aggregate",
@@ -56,9 +56,8 @@ void EventRecorder::Add(const std::string& key, Event event) {
     const Series& series = entry.second;
     return series.written == series.event.count && now - series.event.unix_millis > kSeriesMillis;
   });
-  if (waiting_.empty()) {
-    first_due_ = SteadyClock::now() + RandomDuration(options_.head_start / 3, options_.head_start);
-  }
+  // When a fault strikes a whole fleet, the writes that a scheduler acts on get a head start.
+  if (waiting_.empty()) first_due_ = client_.loop().now() + RandomDuration(1s, 3s);
   const auto [found, is_first] = series_.try_emplace(key);
   Series& series = found->second;
   if (is_first || series.written == series.event.count) waiting_.push_back(key);
@@ -77,22 +76,21 @@ void EventRecorder::WhenWritten(Task task) {
   if (waiting_.empty()) std::exchange(when_written_, nullptr)();
 }
 
-Json EventRecorder::Describe(const Series& series) const {
+JsonObject EventRecorder::Describe(const Series& series) const {
   const Event& event = series.event;
-  JsonObject object{
-      {"involvedObject", JsonObject{{"apiVersion", event.about.kind.api_version},
-                                    {"kind", event.about.kind.name},
-                                    {"namespace", event.about.ns},
-                                    {"name", event.about.name},
-                                    {"uid", event.about.uid}}},
-      {"type", event.warning ? "Warning" : "Normal"},
-      {"reason", event.reason},
-      {"action", event.action},
-      {"message", event.message.substr(0, kLongestMessage)},
-      {"eventTime", MicroTime(event.unix_millis)},
-      {"source", JsonObject{{"component", options_.component}, {"host", options_.node}}},
-      {"reportingComponent", options_.component},
-      {"reportingInstance", event.about.name.substr(0, 128)}};
+  JsonObject object{{"involvedObject", JsonObject{{"apiVersion", event.about.kind.api_version},
+                                                  {"kind", event.about.kind.name},
+                                                  {"namespace", event.about.ns},
+                                                  {"name", event.about.name},
+                                                  {"uid", event.about.uid}}},
+                    {"type", event.warning ? "Warning" : "Normal"},
+                    {"reason", event.reason},
+                    {"action", event.action},
+                    {"message", event.message.substr(0, kLongestMessage)},
+                    {"eventTime", MicroTime(event.unix_millis)},
+                    {"source", JsonObject{{"component", component_}, {"host", node_}}},
+                    {"reportingComponent", component_},
+                    {"reportingInstance", event.about.name.substr(0, 128)}};
   if (event.count > 1) {
     object["series"] =
         JsonObject{{"count", event.count}, {"lastObservedTime", MicroTime(series.latest_millis)}};
@@ -100,26 +98,17 @@ Json EventRecorder::Describe(const Series& series) const {
   return object;
 }
 
-std::optional<Handle> EventRecorder::WriteNext(const WorkQueue::Done& done) {
-  if (waiting_.empty()) return std::nullopt;
-  const Instant now = SteadyClock::now();
-  const Duration wait =
-      std::max(options_.pace.Wait(now), std::chrono::ceil<Duration>(first_due_ - now));
-  if (wait > 0ms) return queue_.Postpone(kQueueKey, wait, done);
-  const Series& series = series_.at(waiting_.front());
+Async<absl::Status> EventRecorder::WriteNext() {
+  if (waiting_.empty()) co_return absl::OkStatus();
+  co_await SleepUntil(client_.loop(), std::max(limiter_.ready_at(), first_due_));
+  Series& series = series_.at(waiting_.front());
+  const int64_t count = series.event.count;
   const Ref ref{.kind = kEvent,
                 .ns = series.event.about.ns.empty() ? "kube-system" : series.event.about.ns,
                 .name = ShortName(series.event.name)};
-  auto reply = [this, count = series.event.count, done](const absl::StatusOr<Json>& result) {
-    OnWritten(count, result.status(), done);
-  };
-  return series.written == 0 ? client_.Create(ref, Describe(series), reply)
-                             : client_.Patch(ref, Describe(series), reply);
-}
-
-void EventRecorder::OnWritten(int64_t count, const absl::Status& status,
-                              const WorkQueue::Done& done) {
-  Series& series = series_.at(waiting_.front());
+  const auto result = co_await (series.written == 0 ? client_.Create(ref, Describe(series))
+                                                    : client_.Patch(ref, Describe(series)));
+  const absl::Status& status = result.status();
   if (status.ok()) {
     series.written = count;
   } else if (absl::IsAlreadyExists(status)) {
@@ -131,15 +120,14 @@ void EventRecorder::OnWritten(int64_t count, const absl::Status& status,
     log::Warning("the Event {} was refused: {}", series.event.name, status);
     series.written = series.event.count;
   } else {
-    done(status);
-    return;
+    co_return status;
   }
-  options_.pace.Count(SteadyClock::now());
+  limiter_.Take(client_.loop().now());
   if (series.written < series.event.count) waiting_.push_back(waiting_.front());
   waiting_.pop_front();
   if (!waiting_.empty()) queue_.Add(kQueueKey);
-  done(absl::OkStatus());
   if (waiting_.empty() && when_written_) std::exchange(when_written_, nullptr)();
+  co_return absl::OkStatus();
 }
 
 }  // namespace npud::kube

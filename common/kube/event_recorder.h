@@ -4,47 +4,16 @@
 // every 3 s. At most 256 different Events wait; more are counted in one Event on the node.
 #pragma once
 
-#include <deque>
-#include <map>
-#include <string>
-
 #include "common/kube/client.h"
-#include "common/kube/rate_limiter.h"
 #include "common/kube/work_queue.h"
 
 namespace npud::kube {
-
-struct Event {
-  Ref about;  // Needs its UID to show in `kubectl describe`.
-  // Derive it from what happened, so that recording that again after a restart adds nothing.
-  std::string name;
-  bool warning = false;
-  std::string reason;
-  std::string action;
-  std::string message;
-  int64_t unix_millis = 0;
-  // Events with the same object, reason and subject are repeats. By default it is the message.
-  std::string subject;
-  int64_t count = 1;
-};
-
-// A node as kubelet names it in Events, which every version of `kubectl describe` finds.
-inline Ref NodeRef(const std::string& name) { return {.kind = kNode, .name = name, .uid = name}; }
 
 class EventRecorder {
  public:
   static constexpr size_t kMostWaiting = 256;
 
-  struct Options {
-    std::string component;
-    std::string node;
-    Pace pace{64, 3s};
-    // The first Event after a lull waits between a third of this and all of it. When a whole fleet
-    // is struck, the writes that a scheduler acts on then reach the server first.
-    Duration head_start = 3s;
-  };
-
-  EventRecorder(Loop& loop, Client& client, Options options);
+  EventRecorder(Client& client, std::string component, std::string node);
 
   void Record(Event event);
 
@@ -60,12 +29,13 @@ class EventRecorder {
   };
 
   void Add(const std::string& key, Event event);
-  std::optional<Handle> WriteNext(const WorkQueue::Done& done);
-  void OnWritten(int64_t count, const absl::Status& status, const WorkQueue::Done& done);
-  Json Describe(const Series& series) const;
+  Async<absl::Status> WriteNext();
+  JsonObject Describe(const Series& series) const;
 
   Client& client_;
-  Options options_;
+  std::string component_;
+  std::string node_;
+  RateLimiter limiter_{64, 3s};
   std::map<std::string, Series> series_;
   std::deque<std::string> waiting_;  // Keys of `series_`.
   Instant first_due_;

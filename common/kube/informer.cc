@@ -6,121 +6,100 @@
 
 namespace npud::kube {
 
-Cache::Cache(Loop& loop, Client& client, Options options, Task on_change)
-    : loop_(loop),
-      client_(client),
+// Each watch lasts between this and twice as long: jitter, so that nodes do not renew in step.
+constexpr Duration kWatchLength = 10min;
+// A watch that lasted this long proves the server well. One that ends sooner is backed off.
+constexpr Duration kStableWatch = 1min;
+// A server that stops breaks every node's watches at once. They resume spread over this time.
+constexpr Duration kResumeJitter = 10s;
+
+Informer::Informer(Client& client, Options options, Task on_change)
+    : client_(client),
       options_(std::move(options)),
       on_change_(std::move(on_change)),
-      // The newest state of one named object is cheap. Of all pods, it can mean a scan of etcd.
-      version_(options_.scope.name.empty() ? "0" : "") {
-  Resync();
+      // A consistent read of one named object is cheap. Of all pods, it can mean a scan of etcd.
+      version_(options_.selector.name.empty() ? "0" : "") {
+  Relist();
 }
 
-std::vector<const Json*> Cache::All() const {
-  std::vector<const Json*> all;
-  all.reserve(objects_.size());
-  for (const auto& [key, object] : objects_) all.push_back(&object);
-  return all;
+const Json& Informer::Get() const {
+  static const Json none;
+  return objects_.empty() ? none : objects_.begin()->second;
 }
 
-void Cache::Resync() {
-  listed_.clear();
-  List({.not_older_than = version_});
-}
-
-void Cache::Refresh() {
+void Informer::RelistConsistently() {
   version_.clear();
-  Resync();
+  Relist();
 }
 
-void Cache::List(const Client::Page& page) {
-  step_ = client_.List(options_.scope, page,
-                       [this](const absl::StatusOr<Json>& list) { OnPage(list); });
+Async<> Informer::Run() {
+  while (true) {
+    const absl::Status status = co_await List();
+    if (absl::IsOutOfRange(status)) version_.clear();
+    Report(status);
+    co_await (status.ok() ? WatchUntilStale() : Sleep(client_.loop(), backoff_.Next()));
+  }
 }
 
-void Cache::OnPage(const absl::StatusOr<Json>& page) {
-  if (!page.ok()) {
-    if (absl::IsOutOfRange(page.status())) version_.clear();
-    RetryAfter(backoff_.Next(), page.status(), &Cache::Resync);
-    return;
-  }
-  for (const Json& item : ItemsAt(*page, "items")) {
-    listed_[{NamespaceOf(item), NameOf(item)}] = Trim(item);
-  }
-  if (std::string next = TextAt(*page, "metadata", "continue"); !next.empty()) {
-    List({.continue_from = std::move(next)});
-    return;
-  }
-  objects_ = std::exchange(listed_, {});
-  version_ = VersionOf(*page);
-  synced_ = true;
-  status_ = absl::OkStatus();
-  loop_.Post([] { malloc_trim(0); });  // The parsed list was far larger than what is kept of it.
-  Watch();
-  on_change_();
-}
-
-void Cache::Watch() {
-  watch_started_ = SteadyClock::now();
-  const Duration length = RandomDuration(options_.watch_length, options_.watch_length * 2);
-  const auto on_end = [this, length, resumed = !status_.ok()](const absl::Status& status) {
-    if (resumed && absl::IsOutOfRange(status)) {
-      Resync();  // Usual after the server's restart, and the try itself has waited its turn.
-    } else if (status.ok() && SteadyClock::now() - watch_started_ < length * 99 / 100) {
-      OnWatchEnd(absl::UnavailableError("the server ended the watch early"));
-    } else {
-      OnWatchEnd(status);
+Async<absl::Status> Informer::List() {
+  Objects listed;
+  Client::Page next{.not_older_than = version_};
+  Json page;
+  do {
+    CO_ASSIGN_OR_RETURN(page, co_await client_.List(options_.selector, next));
+    for (const Json& item : ItemsAt(page, "items")) {
+      listed[{NamespaceOf(item), NameOf(item)}] = options_.trim(item);
     }
-  };
-  step_ = client_.Watch(options_.scope, version_, length,
-                        {.on_open =
-                             [this] {
-                               if (!std::exchange(status_, absl::OkStatus()).ok()) on_change_();
-                             },
-                         .on_event = [this](const WatchEvent& event) { OnEvent(event); },
-                         .on_end = on_end});
+    next = {.continue_from = TextAt(page, "metadata", "continue")};
+  } while (!next.continue_from.empty());
+  objects_ = std::move(listed);
+  version_ = VersionOf(page);
+  synced_ = true;
+  client_.loop().Post([] { malloc_trim(0); });  // The parsed list was far larger than what is kept.
+  co_return absl::OkStatus();
 }
 
-void Cache::OnEvent(const WatchEvent& event) {
+// Renews and resumes the watch, and returns when only a new list will do.
+Async<> Informer::WatchUntilStale() {
+  Loop& loop = client_.loop();
+  const auto on_open = [this] {
+    if (!status_.ok()) Report(absl::OkStatus());
+  };
+  while (true) {
+    const Instant start = loop.now();
+    const Duration length = RandomDuration(kWatchLength, kWatchLength * 2);
+    const bool resumed = !status_.ok();
+    absl::Status end = co_await client_.Watch(options_.selector, version_, length, on_open,
+                                              std::bind_front(&Informer::OnEvent, this));
+    const bool expired = absl::IsOutOfRange(end);
+    if (expired && resumed) co_return;  // Usual after a restart, and this try has backed off.
+    const bool stable = loop.now() - start >= kStableWatch;
+    if (stable) backoff_.Reset();
+    if (end.ok() && loop.now() - start >= length * 99 / 100) continue;
+    if (end.ok()) end = absl::UnavailableError("the server ended the watch early");
+    if (!expired) Report(end);
+    co_await Sleep(loop, stable ? RandomDuration(0ms, kResumeJitter) : backoff_.Next());
+    if (expired || absl::IsDataLoss(end) || options_.list_after_errors) co_return;
+  }
+}
+
+void Informer::OnEvent(const WatchEvent& event) {
   version_ = VersionOf(event.object);
-  const Key key{NamespaceOf(event.object), NameOf(event.object)};
+  const std::pair key(NamespaceOf(event.object), NameOf(event.object));
   if (event.type == WatchEvent::Type::kGone && objects_.erase(key) > 0) on_change_();
   if (event.type != WatchEvent::Type::kPresent) return;
-  Json kept = Trim(event.object);
+  Json kept = options_.trim(event.object);
   if (objects_[key] == kept) return;
   objects_[key] = std::move(kept);
   on_change_();
 }
 
-void Cache::OnWatchEnd(const absl::Status& status) {
-  // Only a watch that lasted proves the server well. One that ends at once must not spin.
-  const bool lasted = SteadyClock::now() - watch_started_ >= options_.watch_length / 10;
-  if (lasted) backoff_.Reset();
-  if (status.ok()) {
-    Watch();
-    return;
-  }
-  // A server that stops loses every node's watches in one instant. They must not return in one.
-  const Duration delay = lasted ? RandomDuration(0ms, options_.watch_length / 60) : backoff_.Next();
-  if (absl::IsOutOfRange(status)) {
-    step_ = loop_.After(delay, [this] { Resync(); });
-  } else {
-    const bool list = absl::IsDataLoss(status) || options_.list_after_errors;
-    RetryAfter(delay, status, list ? &Cache::Resync : &Cache::Watch);
-  }
-}
-
-void Cache::RetryAfter(Duration delay, const absl::Status& status, void (Cache::*step)()) {
-  step_ = loop_.After(delay, [this, step] { (this->*step)(); });
-  if (std::exchange(status_, status).code() != status.code()) {
-    log::Warning("cannot watch {} {}: {}", options_.scope.kind.name,
-                 options_.scope.name.empty() ? "objects" : options_.scope.name, status);
+void Informer::Report(const absl::Status& status) {
+  if (std::exchange(status_, status).code() != status.code() && !status.ok()) {
+    log::Warning("cannot watch {} {}: {}", options_.selector.kind.name,
+                 options_.selector.name.empty() ? "objects" : options_.selector.name, status);
   }
   on_change_();
-}
-
-Json Cache::Trim(const Json& object) const {
-  return options_.trim ? options_.trim(object) : object;
 }
 
 }  // namespace npud::kube

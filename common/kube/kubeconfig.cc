@@ -1,11 +1,10 @@
 #include "common/kube/kubeconfig.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 #include <yaml-cpp/yaml.h>
 
-#include <algorithm>
+#include <boost/url/parse.hpp>
 
 #include "common/base/text.h"
 #include "common/base/utf8.h"
@@ -13,39 +12,21 @@
 namespace npud::kube {
 namespace {
 
-bool IsHostName(std::string_view host) {
-  return !host.empty() && std::ranges::all_of(host, [](char c) {
-    return absl::ascii_isalnum(c) || std::string_view("-._:%").find(c) != std::string_view::npos;
-  });
-}
-
-absl::StatusOr<Endpoint> ParseUrl(const std::string& url) {
+absl::StatusOr<HttpEndpoint> ParseUrl(const std::string& text) {
   absl::Status invalid =
-      absl::InvalidArgumentError("the server \"" + url + "\" is not like https://HOST:PORT");
-  Endpoint endpoint;
-  std::string_view rest = url;
-  if (rest.starts_with("https://")) {
-    endpoint.tls.emplace();
-  } else if (!rest.starts_with("http://")) {
+      absl::InvalidArgumentError("the server \"" + text + "\" is not like https://HOST:PORT");
+  const auto url = boost::urls::parse_absolute_uri(text);
+  if (!url || url->has_userinfo() || url->has_query()) return invalid;
+  const bool tls = url->scheme() == "https";
+  HttpEndpoint endpoint{.host = std::string(url->encoded_host_address()),
+                        .path_prefix = std::string(url->encoded_path())};
+  endpoint.port = tls ? 443 : 80;
+  if (url->has_port()) endpoint.port = ParseInteger<uint16_t>(url->port()).value_or(0);
+  if ((!tls && url->scheme() != "http") || endpoint.host.empty() || endpoint.port == 0) {
     return invalid;
   }
-  rest.remove_prefix(rest.find("//") + 2);
-  while (rest.ends_with('/')) rest.remove_suffix(1);
-  if (const size_t slash = rest.find('/'); slash != std::string_view::npos) {
-    endpoint.path_prefix = rest.substr(slash);
-    rest = rest.substr(0, slash);
-  }
-  endpoint.port = endpoint.tls ? 443 : 80;
-  if (const size_t colon = rest.rfind(':'); colon != std::string_view::npos && rest.back() != ']') {
-    endpoint.port = ParseInteger<uint16_t>(rest.substr(colon + 1)).value_or(0);
-    rest = rest.substr(0, colon);
-  }
-  if (rest.starts_with('[') && rest.ends_with(']')) rest = rest.substr(1, rest.size() - 2);
-  endpoint.host = rest;
-  if (!IsHostName(endpoint.host) || endpoint.port == 0 ||
-      !std::ranges::all_of(endpoint.path_prefix, absl::ascii_isgraph)) {
-    return invalid;
-  }
+  if (tls) endpoint.tls.emplace();
+  while (endpoint.path_prefix.ends_with('/')) endpoint.path_prefix.pop_back();
   return endpoint;
 }
 
@@ -72,7 +53,7 @@ absl::StatusOr<std::string> ReadPem(const YAML::Node& entry, const std::string& 
 }
 
 absl::Status AddCredentials(const YAML::Node& user, const Path& folder, const FileReader& read,
-                            Endpoint& endpoint) {
+                            HttpEndpoint& endpoint) {
   for (const char* key : {"exec", "auth-provider", "username"}) {
     if (user[key] && !user[key].IsNull()) {
       return absl::InvalidArgumentError(
@@ -87,14 +68,14 @@ absl::Status AddCredentials(const YAML::Node& user, const Path& folder, const Fi
   return absl::OkStatus();
 }
 
-absl::StatusOr<Endpoint> ReadCurrentContext(const std::string& text, const Path& folder,
-                                            const FileReader& read) try {
+absl::StatusOr<HttpEndpoint> ReadCurrentContext(const std::string& text, const Path& folder,
+                                                const FileReader& read) try {
   const YAML::Node config = YAML::Load(text);
   ASSIGN_OR_RETURN(const YAML::Node context,
                    FindEntry(config, "context", TextOf(config, "current-context")));
   ASSIGN_OR_RETURN(const YAML::Node cluster,
                    FindEntry(config, "cluster", TextOf(context, "cluster")));
-  ASSIGN_OR_RETURN(Endpoint endpoint, ParseUrl(TextOf(cluster, "server")));
+  ASSIGN_OR_RETURN(HttpEndpoint endpoint, ParseUrl(TextOf(cluster, "server")));
   if (!endpoint.tls) return endpoint;
   if (cluster["insecure-skip-tls-verify"].as<bool>(false)) {
     return absl::InvalidArgumentError(
@@ -112,24 +93,18 @@ absl::StatusOr<Endpoint> ReadCurrentContext(const std::string& text, const Path&
 
 }  // namespace
 
-std::string Endpoint::Address() const {
-  if (!socket.empty()) return socket;
-  const bool ipv6 = host.find(':') != std::string::npos;
-  return fmt::format("{}:{}", ipv6 ? "[" + host + "]" : host, port);
-}
-
-absl::StatusOr<Endpoint> FromServiceAccount(const Path& folder, const std::string& host,
-                                            uint16_t port) {
+absl::StatusOr<HttpEndpoint> FromServiceAccount(const Path& folder, const std::string& host,
+                                                uint16_t port) {
   ASSIGN_OR_RETURN(std::string authority, ReadFile(folder / "ca.crt"));
-  return Endpoint{.host = host,
-                  .port = port,
-                  .tls = Tls{.authority_pem = std::move(authority)},
-                  .token_file = folder / "token"};
+  return HttpEndpoint{.host = host,
+                      .port = port,
+                      .tls = TlsOptions{.authority_pem = std::move(authority)},
+                      .token_file = folder / "token"};
 }
 
-absl::StatusOr<Endpoint> FromKubeconfig(const Path& file, const FileReader& read) {
+absl::StatusOr<HttpEndpoint> FromKubeconfig(const Path& file, const FileReader& read) {
   ASSIGN_OR_RETURN(const std::string text, read(file));
-  absl::StatusOr<Endpoint> endpoint = ReadCurrentContext(text, file.parent_path(), read);
+  absl::StatusOr<HttpEndpoint> endpoint = ReadCurrentContext(text, file.parent_path(), read);
   if (endpoint.ok()) return endpoint;
   const absl::Status error(endpoint.status().code(), Excerpt(MessageOf(endpoint.status()), 500));
   return WithContext(file.string(), error);

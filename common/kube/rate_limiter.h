@@ -1,26 +1,34 @@
-// Lets a burst of writes through at once, and after that one for each pause.
+// What keeps thousands of nodes from overloading one API server.
 #pragma once
 
 #include <algorithm>
 
-#include "common/base/clock.h"
+#include "common/async/coroutine.h"
+#include "common/base/backoff.h"
 
 namespace npud::kube {
 
-class Pace {
- public:
-  Pace(int burst, Duration pause) : burst_(burst), pause_(pause) {}
+// For every retry of a request: quick after a hiccup, and slow in an outage.
+inline Backoff ApiBackoff() { return {200ms, 20s}; }
 
-  // How long the next write must wait; zero or less if it may go.
-  Duration Wait(Instant now) const {
-    return std::chrono::ceil<Duration>(paid_until_ - now) - pause_ * (burst_ - 1);
-  }
-  void Count(Instant now) { paid_until_ = std::max(paid_until_, now) + pause_; }
+// A token bucket that holds `burst` tokens, and gains one each `interval`.
+class RateLimiter {
+ public:
+  RateLimiter(int burst, Duration interval) : burst_(burst), interval_(interval) {}
+
+  // From when a token is available.
+  Instant ready_at() const { return full_at_ - interval_ * (burst_ - 1); }
+  void Take(Instant now) { full_at_ = std::max(full_at_, now) + interval_; }
 
  private:
   int burst_;
-  Duration pause_;
-  Instant paid_until_;  // When the writes so far would have ended at the steady rate.
+  Duration interval_;
+  Instant full_at_;
 };
+
+// Does not wait at all for a time that has passed.
+inline Async<> SleepUntil(Loop& loop, Instant time) {
+  if (time > loop.now()) co_await Sleep(loop, std::chrono::ceil<Duration>(time - loop.now()));
+}
 
 }  // namespace npud::kube

@@ -3,31 +3,25 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <map>
-#include <optional>
-#include <string>
 
-#include "common/async/loop.h"
 #include "common/base/status.h"
-#include "common/kube/retry.h"
+#include "common/kube/rate_limiter.h"
 
 namespace npud::kube {
 
 class WorkQueue {
  public:
-  using Done = std::function<void(absl::Status)>;
-  // Starts the work for a key, and calls `done` later. Returns nothing if there is none to do.
-  using Work = std::function<std::optional<Handle>(const std::string& key, const Done& done)>;
+  // `key` lasts until the work has ended.
+  using Work = std::function<Async<absl::Status>(const std::string& key)>;
 
   // `purpose` completes the warning "cannot ...", as in "annotate pod".
-  WorkQueue(Loop& loop, std::string purpose, Work work);
+  WorkQueue(Loop& loop, std::string purpose, Work work)
+      : loop_(loop), purpose_(std::move(purpose)), work_(std::move(work)) {}
 
-  // Does not cut a back-off short, so a busy key cannot hammer a failing server.
+  // The work never starts inside this call. It does not cut a back-off short either, so a busy key
+  // cannot hammer a failing server.
   void Add(const std::string& key);
-
-  // For Work to return: holds the queue for `delay`, then starts the key again.
-  Handle Postpone(const std::string& key, Duration delay, Done done);
 
  private:
   struct Failure {
@@ -36,17 +30,16 @@ class WorkQueue {
     absl::StatusCode code = absl::StatusCode::kOk;
   };
 
-  void RunNext();
-  void Finish(const std::string& key, const absl::Status& status);
+  Async<> Drain();
+  void RetryLater(const std::string& key, const absl::Status& status);
 
   Loop& loop_;
   std::string purpose_;
   Work work_;
   std::deque<std::string> waiting_;
   std::map<std::string, Failure> failing_;
-  bool running_ = false;
-  std::optional<Handle> current_;
-  Coalescer next_;
+  SingleFlight drain_{loop_, [this] { return Drain(); }};
+  Coalescer start_{loop_, [this] { drain_.Request(); }};
 };
 
 }  // namespace npud::kube

@@ -2,7 +2,8 @@
 #include <algorithm>
 
 #include "common/base/text.h"
-#include "common/kube/cluster.h"
+#include "common/kube/informer.h"
+#include "common/kube/kubeconfig.h"
 #include "e2e/bench/contender.h"
 #include "e2e/harness/scenario.h"
 #include "e2e/sync/node_network.h"
@@ -46,17 +47,18 @@ TEST_F(Publishing, FaultToConfigMap) {
     Suite& suite = contender.suite;
     contender.Start();
     const NodeNetwork network(cluster());
-    const auto api = kube::Cluster::Connect(
-        TestLoop(), kube::FromKubeconfig(cluster().kubeconfig()).value(), {});
-    const auto map = api.value()->Watch(
-        {.scope = {kube::kConfigMap, "kube-system", "mindx-dl-deviceinfo-" + suite.node_name()}},
+    auto api =
+        kube::Client::Connect(TestLoop(), kube::FromKubeconfig(cluster().kubeconfig()).value(), {});
+    const kube::Informer map(
+        api.value(),
+        {.selector = {kube::kConfigMap, "kube-system", "mindx-dl-deviceinfo-" + suite.node_name()}},
         [] {});
     const auto unhealthy = [&] {
-      const Json config = ParseJson(TextAt(*map->Get(), "data", "DeviceInfoCfg")).value();
+      const Json config = ParseJson(TextAt(map.Get(), "data", "DeviceInfoCfg")).value();
       return SplitList(
           TextAt(config, "DeviceInfo", "DeviceList", "huawei.com/Ascend910-Unhealthy"));
     };
-    Await("the ConfigMap", [&] { return map->Get() != nullptr; });
+    Await("the ConfigMap", [&] { return !map.Get().is_null(); });
     Samples samples;
     for (const int chip : suite.driver.chips()) {
       Pause(1s, 2s);  // Sustained, the ConfigMap takes one write a second.

@@ -64,7 +64,7 @@ KubeletLists ListsIn(const v1::Allocatable& allocatable, const v1::PodList& pods
   return lists;
 }
 
-kube::Endpoint NpudEndpoint(const e2e::Cluster& cluster) {
+HttpEndpoint NpudEndpoint(const e2e::Cluster& cluster) {
   const Json pod = cluster.Get("/api/v1/namespaces/kube-system/pods/" + cluster.NpudPod());
   return {.host = TextAt(pod, "status", "podIP"), .port = 11251};
 }
@@ -87,14 +87,14 @@ Observer::Observer(const e2e::Cluster& cluster, const sim::Simulator& driver,
       driver_(driver),
       on_observation_(std::move(on_observation)),
       network_(cluster),
-      npud_(kube::HttpClient::Create(TestLoop(), NpudEndpoint(cluster)).value()),
-      api_(
-          kube::Cluster::Connect(TestLoop(), kube::FromKubeconfig(cluster.kubeconfig()).value(), {})
-              .value()),
-      pods_(api_->Watch({.scope = {kube::kPod, "default"}}, [] {})),
-      device_info_(api_->Watch({.scope = {kube::kConfigMap, "kube-system",
-                                          fmt::format("mindx-dl-deviceinfo-{}", e2e::kNodeName)}},
-                               [this] { Look(); })),
+      npud_(HttpClient::Create(TestLoop(), NpudEndpoint(cluster)).value()),
+      api_(kube::Client::Connect(TestLoop(), kube::FromKubeconfig(cluster.kubeconfig()).value(), {})
+               .value()),
+      pods_(api_, {.selector = {kube::kPod, "default"}}, [] {}),
+      device_info_(api_,
+                   {.selector = {kube::kConfigMap, "kube-system",
+                                 fmt::format("mindx-dl-deviceinfo-{}", e2e::kNodeName)}},
+                   [this] { Look(); }),
       kubelet_(TestLoop(), cluster.root() / "var/lib/kubelet/pod-resources/kubelet.sock"),
       looking_(TestLoop().Every(kLookPeriod, [this] { Look(); })) {
   AskKubelet();
@@ -118,14 +118,14 @@ void Observer::AskKubelet() {
 }
 
 void Observer::Look() {
-  if (!device_info_->Get()) return;
-  observation_.info = DeviceInfoIn(*device_info_->Get());
+  if (device_info_.Get().is_null()) return;
+  observation_.info = DeviceInfoIn(device_info_.Get());
   observation_.pods.clear();
-  for (const Json* pod : pods_->All()) {
-    observation_.pods[kube::NameOf(*pod)] = {
-        TextAt(*pod, "status", "phase"), TextAt(*pod, "status", "message"),
-        ChipsNamed(TextAt(*pod, "metadata", "annotations", "huawei.com/AscendReal")),
-        std::ranges::any_of(ItemsAt(*pod, "status", "containerStatuses"),
+  for (const Json& pod : pods_.All()) {
+    observation_.pods[kube::NameOf(pod)] = {
+        TextAt(pod, "status", "phase"), TextAt(pod, "status", "message"),
+        ChipsNamed(TextAt(pod, "metadata", "annotations", "huawei.com/AscendReal")),
+        std::ranges::any_of(ItemsAt(pod, "status", "containerStatuses"),
                             [](const Json& status) { return IntAt(status, "restartCount") > 0; })};
   }
   observation_.mounted = Mounted(cluster_);
@@ -140,14 +140,14 @@ void Observer::Look() {
 }
 
 void Observer::Reconnect() {
-  pods_->Refresh();
-  device_info_->Refresh();
+  pods_.RelistConsistently();
+  device_info_.RelistConsistently();
 }
 
 std::string Observer::Complaint() {
-  const auto answer = AwaitAnswer<kube::HttpResponse>(
-      TestLoop(), e2e::kPatience,
-      [&](const auto& reply) { return npud_.Send({.target = "/metrics"}, reply); });
+  const auto answer = AwaitAnswer<HttpResponse>(TestLoop(), e2e::kPatience, [&](const auto& reply) {
+    return npud_.Send({.target = "/metrics"}, reply);
+  });
   if (!answer.ok()) return "npud does not answer: " + MessageOf(answer.status());
   for (const std::string& line : SplitList(answer->body, '\n')) {
     if ((line.starts_with("npud_service_ready") && line.ends_with(" 0")) ||

@@ -1,7 +1,8 @@
 // Watches the node from outside npud: containers, kubelet, the API server and the simulator.
 #pragma once
 
-#include "common/kube/cluster.h"
+#include "common/kube/informer.h"
+#include "common/kube/kubeconfig.h"
 #include "common/rpc/client.h"
 #include "e2e/chaos/observation.h"
 #include "e2e/sync/node_network.h"
@@ -33,10 +34,10 @@ class Observer {
   const sim::Simulator& driver_;
   std::function<void(const Observation&)> on_observation_;
   e2e::NodeNetwork network_;
-  kube::HttpClient npud_;
-  std::unique_ptr<kube::Cluster> api_;
-  std::shared_ptr<kube::Cache> pods_;
-  std::shared_ptr<kube::Cache> device_info_;
+  HttpClient npud_;
+  kube::Client api_;
+  kube::Informer pods_;
+  kube::Informer device_info_;
   rpc::Client kubelet_;
   Observation observation_;
   Handle asking_;

@@ -4,11 +4,12 @@
 
 #include <list>
 
-#include "common/async/await_answer.h"
 #include "common/base/text.h"
-#include "common/kube/cluster.h"
+#include "common/kube/client.h"
+#include "common/kube/kubeconfig.h"
 #include "common/rpc/snapshots.h"
 #include "common/settings/load.h"
+#include "e2e/fixtures/run_flow.h"
 #include "e2e/fleet/traffic.h"
 #include "e2e/harness/scenario.h"
 #include "e2e/sync/node_network.h"
@@ -20,7 +21,7 @@ namespace {
 
 constexpr int kChips = 8;
 constexpr int kNodesInJob = 16;
-// Longer than any pause between two tries, or two paced writes.
+// Longer than any pause between two tries, or two rate-limited writes.
 constexpr Duration kSilence = 25s;
 
 // One node, whose pod of the same name has all its chips.
@@ -83,9 +84,10 @@ class Fleet : public ClusterTest {
     suite.Start("driver: {pollPeriod: 5s}");
 
     network.emplace(cluster());
-    admin = kube::Cluster::Connect(TestLoop(), kube::FromKubeconfig(cluster().kubeconfig()).value(),
-                                   {.client = {.timeout = kPatience}})
-                .value();
+    admin.emplace(kube::Client::Connect(TestLoop(),
+                                        kube::FromKubeconfig(cluster().kubeconfig()).value(),
+                                        {.timeout = kPatience})
+                      .value());
     for (int number = 0; number < nodes; ++number) {
       const std::string name = fmt::format("fleet-{}", number);
       const Pod pod{
@@ -100,20 +102,18 @@ class Fleet : public ClusterTest {
     }
   }
 
-  static Json Ask(const auto& request) {
-    return AwaitAnswer<Json>(TestLoop(), kPatience, request).value();
+  static Json Ask(kube::Client::Result request) {
+    return RunFlow(TestLoop(), kPatience, std::move(request)).value();
   }
 
   Json Create(const kube::Ref& ref, const Json& object) {
-    return Ask([&](const auto& reply) { return admin->client().Create(ref, object, reply); });
+    return Ask(admin->Create(ref, object.as_object()));
   }
 
   // Every node's ConfigMap and condition must show that many faulty chips.
   void ExpectPublished(size_t faulty) {
     const auto count = [&](kube::Kind kind, const auto& is_right) {
-      const Json list = Ask([&](const auto& reply) {
-        return admin->client().List({.kind = kind}, {.not_older_than = "0"}, reply);
-      });
+      const Json list = Ask(admin->List({.kind = kind}, {.not_older_than = "0"}));
       return std::ranges::count_if(ItemsAt(list, "items"), is_right);
     };
     EXPECT_EQ(nodes, count(kube::kConfigMap, [&](const Json& map) {
@@ -151,7 +151,7 @@ class Fleet : public ClusterTest {
   Suite suite{"910b"};
   std::set<int> faulty_chips;
   std::optional<NodeNetwork> network;
-  std::unique_ptr<kube::Cluster> admin;
+  std::optional<kube::Client> admin;
   std::list<Member> members;
 };
 

@@ -2,28 +2,28 @@
 #include <list>
 #include <set>
 
-#include "common/kube/client.h"
 #include "common/http/response_parser.h"
+#include "common/kube/client.h"
+#include "e2e/fixtures/test_node.h"
 #include "e2e/fuzz/target.h"
 #include "services/monitor/faults/import_isolation.h"
 #include "services/plugin/adoption.h"
 #include "services/plugin/schedule.h"
 #include "services/sync/device_info/device_info.h"
-#include "services/sync/shadow/differences.h"
 #include "services/sync/device_info/isolation.h"
-#include "services/sync/node/node_metadata.h"
-#include "services/sync/pods/pod_annotations.h"
-#include "services/sync/pods/pods.h"
-#include "services/sync/node/readmission.h"
 #include "services/sync/jobs/reset_config.h"
 #include "services/sync/jobs/slow_node.h"
-#include "e2e/fixtures/test_node.h"
+#include "services/sync/node/node_metadata.h"
+#include "services/sync/node/readmission.h"
+#include "services/sync/pods/pod_annotations.h"
+#include "services/sync/pods/pods.h"
+#include "services/sync/shadow/differences.h"
 
 namespace npud::fuzz {
 namespace {
 
 // Four chips with custom names, of which the pod "u" holds one and another awaits readmission.
-const sync::View& View() {
+const sync::NodeState& State() {
   static const sync::TestNode* node = [] {
     auto* made = new sync::TestNode(api::FAMILY_910B, 4);
     made->UseCustomNames();
@@ -32,13 +32,13 @@ const sync::View& View() {
     made->Raise(3, "80E01801", api::LEVEL_SEPARATE);
     return made;
   }();
-  return node->view;
+  return node->state;
 }
 
 struct Mode {
   Mode(api::Family family, const std::string& yaml)
       : node(family, 4, "allocation: {volcano: true, " + yaml + "}"),
-        inventory(plugin::Inventory::Of(node.view.hardware, node.settings).value()) {}
+        inventory(plugin::Inventory::Of(node.state.hardware, node.settings).value()) {}
 
   sync::TestNode node;
   plugin::Inventory inventory;
@@ -94,7 +94,7 @@ void ReadDeviceLists(const api::Pod& pod, const Mode& mode) {
 }
 
 Meaning Pod(Json pod) {
-  const CustomNames& names = View().names;
+  const CustomNames& names = State().names;
   const Json trimmed = sync::TrimPod(names, pod);
   const std::optional<api::Pod> described = sync::DescribePod(names, trimmed);
   Require(SameMessage(described.value_or(api::Pod()),
@@ -103,27 +103,27 @@ Meaning Pod(Json pod) {
   if (!described) return absl::NotFoundError("the pod asks for no NPU");
   for (const Mode& mode : Modes()) ReadDeviceLists(*described, mode);
 
-  const JsonObject missing = sync::MissingAnnotations(View(), trimmed, "192.0.2.1");
+  const JsonObject missing = sync::MissingAnnotations(State(), trimmed, "192.0.2.1");
   Merge(JsonObject{{"metadata", JsonObject{{"annotations", missing}}}}, pod);
-  Require(sync::MissingAnnotations(View(), sync::TrimPod(names, pod), "192.0.2.1").empty(),
+  Require(sync::MissingAnnotations(State(), sync::TrimPod(names, pod), "192.0.2.1").empty(),
           "one patch is enough");
   return Travelled(*described);
 }
 
 Meaning Node(Json node) {
-  const JsonObject patch = sync::NodePatch(View(), sync::TrimNode(node), 0);
-  Require(patch == sync::NodePatch(View(), node, 0), "trimming loses nothing that is read");
+  const JsonObject patch = sync::NodePatch(State(), sync::TrimNode(node), 0);
+  Require(patch == sync::NodePatch(State(), node, 0), "trimming loses nothing that is read");
   Merge(patch, node);
-  Require(sync::NodePatch(View(), sync::TrimNode(node), 0).empty(), "one patch is enough");
-  Require(sync::Readmissions(View(), node).empty(), "our own patch is no readmission");
+  Require(sync::NodePatch(State(), sync::TrimNode(node), 0).empty(), "one patch is enough");
+  Require(sync::Readmissions(State(), node).empty(), "our own patch is no readmission");
   return ToJson(patch);
 }
 
 Meaning DeviceInfo(const Json& config_map) {
   Require(sync::UpdateTimeOf(config_map) < INT64_MAX / 2, "UpdateTime can go on rising");
-  const api::RecordedIsolation recorded = sync::RecordedIsolation(View().names, config_map);
-  for (const auto& [chip, isolate] : sync::IsolationEdits(View(), config_map)) {
-    Require(!isolate || std::ranges::count(recorded.chips(), chip) == 1,
+  const api::RecordedIsolation recorded = sync::RecordedIsolation(State().names, config_map);
+  for (const sync::Edit& edit : sync::IsolationEdits(State(), config_map)) {
+    Require(!edit.isolate || std::ranges::count(recorded.chips(), edit.chip) == 1,
             "both readers of the list agree");
   }
   static const monitor::Policy policy = monitor::BuiltInPolicy();
@@ -167,7 +167,7 @@ Meaning WatchEvent(const std::string& line) {
 
 // The status and the lines, when `bytes` arrive in pieces of `size`.
 Meaning Stream(std::string_view bytes, size_t size) {
-  kube::ResponseParser parser;
+  ResponseParser parser;
   std::string lines;
   for (size_t at = 0; !parser.is_done(); at = std::min(at + size, bytes.size())) {
     RETURN_IF_ERROR(parser.Feed(bytes.substr(at, size)));
@@ -179,7 +179,7 @@ Meaning Stream(std::string_view bytes, size_t size) {
   return lines + parser.response().body;
 }
 
-Meaning HttpResponse(const std::string& bytes) {
+Meaning HttpAnswer(const std::string& bytes) {
   Meaning whole = Stream(bytes, 4096);
   const Meaning cut = Stream(bytes, 1 + bytes.size() % 13);
   Require(!whole.ok() || !cut.ok() || whole == cut, "it does not matter how the bytes are cut");
@@ -206,7 +206,7 @@ Meaning JsonText(const std::string& text) {
 std::vector<Target> ClusterInputs() {
   using enum Target::Input;
   return {{"json", kJson, JsonText},
-          {"http-response", kBytes, HttpResponse},
+          {"http-response", kBytes, HttpAnswer},
           {"watch-event", kJson, WatchEvent},
           {"pod-protobuf", kBytes, EncodedPod},
           OnJson("pod", Pod),

@@ -59,7 +59,7 @@ Meaning CommandLine(const std::string& text) {
 
 Meaning Kubeconfig(const std::string& text) {
   const auto read = [&](const Path& path) { return path == "config" ? text : "a certificate"; };
-  ASSIGN_OR_RETURN(const kube::Endpoint endpoint, kube::FromKubeconfig("config", read));
+  ASSIGN_OR_RETURN(const HttpEndpoint endpoint, kube::FromKubeconfig("config", read));
   const std::string url = endpoint.Address() + endpoint.path_prefix;
   Require(url.find_first_of(" \r\n") == std::string::npos, "a server adds nothing to a request");
   Require(endpoint.tls || endpoint.token.empty(), "there is no token without TLS");

@@ -3,7 +3,9 @@
 #include <csignal>
 
 #include "common/base/text.h"
-#include "common/kube/cluster.h"
+#include "common/kube/client.h"
+#include "common/kube/kubeconfig.h"
+#include "e2e/fixtures/run_flow.h"
 #include "e2e/sync/fixture.h"
 #include "e2e/sync/node_network.h"
 
@@ -173,23 +175,15 @@ TEST_F(Outages, TheServerHonoursTheClientsPreconditionsAndDryRun) {
   Prepare();
   const Json pod = Create({.name = "target"});
   const NodeNetwork network(cluster());
-  const auto ask = [&](bool dry_run, const auto& request) {
-    const auto api =
-        kube::Cluster::Connect(TestLoop(), *kube::FromKubeconfig(cluster().kubeconfig()),
-                               {.client = {.dry_run = dry_run, .timeout = kPatience}});
-    std::optional<absl::StatusOr<Json>> result;
-    const Handle call = request((*api)->client(), [&](auto reply) { result = std::move(reply); });
-    Await("an answer", [&] { return result.has_value(); });
-    return *result;
+  const auto label = [&](bool dry_run, const std::string& uid) {
+    auto client = kube::Client::Connect(TestLoop(), *kube::FromKubeconfig(cluster().kubeconfig()),
+                                        {.dry_run = dry_run, .timeout = kPatience});
+    const Json patch = *ParseJson(R"({"metadata": {"labels": {"seen": "yes"}}})");
+    return RunFlow(TestLoop(), kPatience,
+                   client->Patch({kube::kPod, "default", "target", uid}, patch.as_object()));
   };
-  const auto label = [](const std::string& uid) {
-    return [uid](kube::Client& client, const kube::Client::Reply& reply) {
-      return client.Patch({kube::kPod, "default", "target", uid},
-                          *ParseJson(R"({"metadata": {"labels": {"seen": "yes"}}})"), reply);
-    };
-  };
-  EXPECT_TRUE(absl::IsAborted(ask(false, label("a-namesake")).status()));
-  const absl::StatusOr<Json> tried = ask(true, label(TextAt(pod, "metadata", "uid")));
+  EXPECT_TRUE(absl::IsAborted(label(false, "a-namesake").status()));
+  const absl::StatusOr<Json> tried = label(true, kube::UidOf(pod));
   EXPECT_EQ(TextAt(tried.value(), "metadata", "labels", "seen"), "yes");
   EXPECT_EQ(TextAt(cluster().GetPod("target"), "metadata", "labels", "seen"), "");
 }

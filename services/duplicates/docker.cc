@@ -9,20 +9,20 @@
 namespace npud::duplicates {
 namespace {
 
-absl::Status StatusOf(const absl::StatusOr<kube::HttpResponse>& response) {
+absl::Status StatusOf(const absl::StatusOr<HttpResponse>& response) {
   if (!response.ok() || response->ok()) return response.status();
   const std::string message =
       fmt::format("HTTP {}: {}", response->code, Excerpt(response->body, 200));
   return response->code == 404 ? absl::NotFoundError(message) : absl::UnavailableError(message);
 }
 
-absl::StatusOr<Json> BodyOf(const absl::StatusOr<kube::HttpResponse>& response) {
+absl::StatusOr<Json> BodyOf(const absl::StatusOr<HttpResponse>& response) {
   RETURN_IF_ERROR(StatusOf(response));
   absl::StatusOr<Json> body = ParseJson(response->body);
   return body.ok() ? std::move(body) : absl::DataLossError(body.status().message());
 }
 
-absl::StatusOr<std::set<std::string>> ReadList(const absl::StatusOr<kube::HttpResponse>& response) {
+absl::StatusOr<std::set<std::string>> ReadList(const absl::StatusOr<HttpResponse>& response) {
   ASSIGN_OR_RETURN(const Json list, BodyOf(response));
   std::set<std::string> ids;
   for (const Json& container : ItemsAt(list)) ids.insert(TextAt(container, "Id"));
@@ -30,7 +30,7 @@ absl::StatusOr<std::set<std::string>> ReadList(const absl::StatusOr<kube::HttpRe
 }
 
 absl::StatusOr<std::optional<Container>> ReadContainer(
-    const absl::StatusOr<kube::HttpResponse>& response) {
+    const absl::StatusOr<HttpResponse>& response) {
   ASSIGN_OR_RETURN(const Json inspection, BodyOf(response));
   std::optional<Container> container = FromDockerInspection(inspection);
   if (container) container->place = "Docker";
@@ -39,13 +39,13 @@ absl::StatusOr<std::optional<Container>> ReadContainer(
 
 class Docker : public Runtime {
  public:
-  explicit Docker(kube::HttpClient http) : http_(std::move(http)) {}
+  explicit Docker(HttpClient http) : http_(std::move(http)) {}
 
   std::optional<Handle> Subscribe(Listener listener) override {
     // With `since`, Docker also sends what happened while this request was on its way.
     const std::string target =
         fmt::format("/events?since={}&filters={}", UnixMillis() / 1000,
-                    kube::UrlEncode(R"({"type":["container"],"event":["start","die"]})"));
+                    UrlEncode(R"({"type":["container"],"event":["start","die"]})"));
     const auto on_line = [listener](std::string_view line) {
       // Ending the stream brings a new scan, which makes up for the event.
       const absl::StatusOr<Json> event = ParseJson(line);
@@ -64,18 +64,18 @@ class Docker : public Runtime {
 
   Handle Inspect(const std::string& key, Inspected done) override {
     return http_.Send(
-        {.target = "/containers/" + kube::UrlEncode(key) + "/json", .timeout = kRuntimeTimeout},
+        {.target = "/containers/" + UrlEncode(key) + "/json", .timeout = kRuntimeTimeout},
         [done](const auto& response) { done(ReadContainer(response)); });
   }
 
  private:
-  kube::HttpClient http_;
+  HttpClient http_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Runtime>> OpenDocker(Loop& loop, const Path& socket) {
-  ASSIGN_OR_RETURN(kube::HttpClient http, kube::HttpClient::Create(loop, {.socket = socket}));
+  ASSIGN_OR_RETURN(HttpClient http, HttpClient::Create(loop, {.socket = socket}));
   return std::make_unique<Docker>(std::move(http));
 }
 

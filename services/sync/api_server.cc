@@ -2,7 +2,7 @@
 
 namespace npud::sync {
 
-absl::StatusOr<kube::Endpoint> FindApiServer(const Settings& settings) {
+absl::StatusOr<HttpEndpoint> FindApiServer(const Settings& settings) {
   const auto& api = settings.kubernetes;
   if (settings.node.name.empty()) {
     return absl::InvalidArgumentError("node.name (NODE_NAME) must be set");

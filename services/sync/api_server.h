@@ -6,6 +6,6 @@
 
 namespace npud::sync {
 
-absl::StatusOr<kube::Endpoint> FindApiServer(const Settings& settings);
+absl::StatusOr<HttpEndpoint> FindApiServer(const Settings& settings);
 
 }  // namespace npud::sync

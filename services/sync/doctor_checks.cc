@@ -2,7 +2,7 @@
 
 #include "common/async/await_answer.h"
 #include "common/base/text.h"
-#include "common/kube/cluster.h"
+#include "common/kube/client.h"
 #include "services/sync/api_server.h"
 #include "services/sync/service.h"
 #include "services/sync/shared/node_state.h"
@@ -38,8 +38,10 @@ absl::StatusOr<bool> IsAllowed(Loop& loop, kube::Client& client, const std::stri
                               {"subresource", rights.subresource},
                               {"namespace", rights.ns}};
   const JsonObject review{{"spec", JsonObject{{"resourceAttributes", attributes}}}};
+  TaskGroup request(loop);
   const auto ask = [&](const auto& reply) {
-    return client.Create({.kind = kReview}, review, reply);
+    request.Spawn(client.Create({.kind = kReview}, review), reply);
+    return Handle();
   };
   ASSIGN_OR_RETURN(const Json verdict, AwaitAnswer<Json>(loop, 5s, ask));
   return At(verdict, "status", "allowed") == true;
@@ -48,12 +50,12 @@ absl::StatusOr<bool> IsAllowed(Loop& loop, kube::Client& client, const std::stri
 // Such as "patch nodes/status".
 absl::StatusOr<std::vector<std::string>> MissingRights(const Settings& settings) {
   Loop loop;
-  ASSIGN_OR_RETURN(const kube::Endpoint endpoint, FindApiServer(settings));
-  ASSIGN_OR_RETURN(const auto cluster, kube::Cluster::Connect(loop, endpoint, {}));
+  ASSIGN_OR_RETURN(const HttpEndpoint endpoint, FindApiServer(settings));
+  ASSIGN_OR_RETURN(kube::Client client, kube::Client::Connect(loop, endpoint, {}));
   std::vector<std::string> missing;
   for (const Rights& rights : NeededRights(settings)) {
     for (const std::string& verb : SplitList(rights.verbs)) {
-      ASSIGN_OR_RETURN(const bool allowed, IsAllowed(loop, cluster->client(), verb, rights));
+      ASSIGN_OR_RETURN(const bool allowed, IsAllowed(loop, client, verb, rights));
       if (allowed) continue;
       missing.push_back(fmt::format("{} {}{}{}{}{}", verb, rights.resource,
                                     rights.subresource.empty() ? "" : "/", rights.subresource,

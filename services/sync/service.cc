@@ -6,23 +6,22 @@
 
 #include "common/base/log.h"
 #include "common/rpc/snapshots.h"
-#include "common/service/state_file.h"
 #include "protos/cluster.rpc.h"
 #include "protos/findings.rpc.h"
 #include "protos/hardware.rpc.h"
 #include "protos/holdings.rpc.h"
 #include "services/sync/api_server.h"
 #include "services/sync/device_info/device_info_writer.h"
-#include "services/sync/events/events.h"
+#include "services/sync/events/event_writer.h"
 #include "services/sync/jobs/job_mirror.h"
+#include "services/sync/jobs/recovery_writer.h"
+#include "services/sync/jobs/slow_node.h"
 #include "services/sync/node/node_metadata.h"
 #include "services/sync/node/node_writer.h"
 #include "services/sync/pods/pod_annotator.h"
 #include "services/sync/pods/pod_feed.h"
 #include "services/sync/pods/pods.h"
-#include "services/sync/jobs/recovery_writer.h"
 #include "services/sync/shadow/shadow.h"
-#include "services/sync/jobs/slow_node.h"
 
 namespace npud::sync {
 namespace {
@@ -47,36 +46,40 @@ std::vector<PodFeed::Choice> PodSources(const PodSourceContext& context) {
   return choices;
 }
 
+kube::Informer::Options ConfigMapNamed(const std::string& name) {
+  return {.selector = {kube::kConfigMap, kSystemNamespace, name}, .trim = kube::OnlyData};
+}
+
 class Sync : public Service {
  public:
-  Sync(const ServiceContext& context, const kube::Endpoint& endpoint,
-       std::unique_ptr<kube::Cluster> cluster, CustomNames names)
+  Sync(const ServiceContext& context, const HttpEndpoint& endpoint, kube::Client client,
+       CustomNames names)
       : loop_(context.loop),
         settings_(context.settings),
-        view_{.settings = settings_, .names = std::move(names)},
-        cluster_(std::move(cluster)),
-        announced_file_(context.loop, settings_.state_directory.local / "sync.state", 1),
+        state_{.settings = settings_, .names = std::move(names)},
+        client_(std::move(client)),
+        events_(client_, state_),
         publisher_(context.server, api::Sync::kWatch),
         update_(context.loop, [this] { Update(); }),
         hardware_(context.loop, SocketOf(settings_, "monitor"), api::Monitor::kWatch,
                   [this] { OnHardware(); }),
         holdings_(context.loop, SocketOf(settings_, "plugin"), api::Plugin::kWatch,
                   [this] { OnHoldings(); }),
-        device_info_(context.loop, *cluster_, hardware_.client(), view_, UpdateSoon()),
-        node_(context.loop, *cluster_, hardware_.client(), view_, UpdateSoon()),
-        source_context_{context.loop, settings_, view_.names, *cluster_, endpoint},
+        device_info_(client_, hardware_.client(), state_, UpdateSoon()),
+        node_(client_, hardware_.client(), state_, UpdateSoon()),
+        source_context_{context.loop, settings_, state_.names, client_, endpoint},
         pods_(context.loop, PodSources(source_context_), UpdateSoon()),
-        annotator_(context.loop, cluster_->client()),
-        mirror_(context.loop, *cluster_, settings_, [this] { OnJobMap(); }),
-        recoveries_(context.loop, cluster_->client(), view_, UpdateSoon()),
-        fault_config_(WatchConfigMap("mindx-dl-fault-config")) {
-    // Without the file, the faults that the monitor still lists are offered again by name.
-    announced_file_.Load(announced_).IgnoreError();
-    if (settings_.allocation.slow_node) slow_node_ = WatchConfigMap(kSlowNodeConfigMap);
+        annotator_(client_),
+        mirror_(client_, settings_, [this] { OnJobMap(); }),
+        recoveries_(client_, state_, UpdateSoon()),
+        fault_config_(client_, ConfigMapNamed("mindx-dl-fault-config"), UpdateSoon()) {
+    if (settings_.allocation.slow_node) {
+      slow_node_.emplace(client_, ConfigMapNamed(kSlowNodeConfigMap), UpdateSoon());
+    }
     if (settings_.kubernetes.audit_pods) pods_.StartAudits(settings_.node.name, kAuditPeriod);
     if (settings_.duplicates.enabled) {
       findings_.emplace(context.loop, SocketOf(settings_, "duplicates"), api::Duplicates::kWatch,
-                        [this] { OnFindings(); });
+                        [this] { events_.OnFindings(findings_->latest()); });
     }
     context.server.OnCall(api::Sync::kRefreshPods, [this](const api::Empty&, const auto& reply) {
       pods_.Refresh([this, reply](const absl::Status& status) {
@@ -114,48 +117,41 @@ class Sync : public Service {
     return [this] { update_.Request(); };
   }
 
-  std::unique_ptr<kube::Cache> WatchConfigMap(const std::string& name) {
-    return cluster_->Watch(
-        {.scope = {kube::kConfigMap, kSystemNamespace, name}, .trim = kube::OnlyData},
-        UpdateSoon());
-  }
-
   void OnHardware() {
     const api::Hardware& hardware = hardware_.latest();
-    if (!hardware.waiting_for().empty() || hardware.chips().empty()) return;
+    if (!HasChips(hardware)) return;
     // The plugin reports settings that do not fit the hardware.
     absl::StatusOr<std::vector<OfferedDevice>> devices = ListDevices(hardware, settings_);
     if (!devices.ok()) return;
-    const bool first = !view_.knows_hardware();
-    view_.hardware = hardware;
-    view_.devices = *std::move(devices);
+    const bool first = !HasChips(state_.hardware);
+    state_.hardware = hardware;
+    state_.devices = *std::move(devices);
     if (first) {
-      view_.names = view_.names.For(view_.traits().type);
+      state_.names = state_.names.For(state_.traits().type);
       update_.Request();
     }
-    OnViewChanged();
+    OnStateChanged();
   }
 
   void OnHoldings() {
     knows_holdings_ = true;
-    view_.holdings = holdings_.latest();
-    OnViewChanged();
+    state_.holdings = holdings_.latest();
+    OnStateChanged();
     update_.Request();
   }
 
-  void OnViewChanged() {
-    if (!view_.knows_hardware()) return;
+  void OnStateChanged() {
+    if (!HasChips(state_.hardware)) return;
     if (knows_holdings_) {
       if (!settings_.shadow) {
-        device_info_.OnViewChanged();
+        device_info_.OnStateChanged();
       } else if (!shadow_) {
-        shadow_.emplace(loop_, device_info_.cache(), hardware_.client(), view_);
+        shadow_.emplace(loop_, device_info_.informer(), hardware_.client(), state_);
       }
-      Record(FaultEvents(view_, announced_));
-      Record(NoticeEvents(view_, announced_));
+      events_.OnStateChanged();
     }
-    recoveries_.OnViewChanged();
-    node_.OnViewChanged();
+    recoveries_.OnStateChanged();
+    node_.OnStateChanged();
   }
 
   void OnJobMap() {
@@ -163,29 +159,20 @@ class Sync : public Service {
     update_.Request();
   }
 
-  void OnFindings() { Record(FindingEvents(view_, findings_->latest(), UnixMillis(), announced_)); }
-
-  void Record(const std::vector<kube::Event>& events) {
-    for (const kube::Event& event : events) cluster_->events().Record(event);
-    // Only then, so that a restart during an outage finds the Events still to be written.
-    cluster_->events().WhenWritten([this] { announced_file_.Save(announced_); });
-  }
-
   void Update() {
     Publish();
-    if (!view_.knows_hardware()) return;
-    if (!node_.node().is_null()) annotator_.Update(view_, pods_.pods(), NodeIp(node_.node()));
-    if (view_.traits().runs_jobs && !pods_.source().empty()) mirror_.Update(pods_.pods());
+    if (!HasChips(state_.hardware)) return;
+    if (!node_.node().is_null()) annotator_.Update(state_, pods_.pods(), NodeIp(node_.node()));
+    if (state_.traits().runs_jobs && !pods_.source().empty()) mirror_.Update(pods_.pods());
   }
 
   api::ClusterState Publish() {
     api::ClusterState snapshot;
     snapshot.set_pods_current(!pods_.source().empty());
     for (const Json& pod : pods_.pods()) {
-      if (std::optional<api::Pod> described = DescribePod(view_.names, pod)) {
-        const Json* reset_config =
-            mirror_.ResetConfig(described->pod_namespace(), described->job());
-        described->set_recoverable(reset_config != nullptr && AllowsRecovery(*reset_config));
+      if (std::optional<api::Pod> described = DescribePod(state_.names, pod)) {
+        described->set_recoverable(
+            mirror_.IsRecoverable(described->pod_namespace(), described->job()));
         *snapshot.add_pods() = *std::move(described);
       } else {
         snapshot.add_other_pods(kube::NamespaceOf(pod) + "/" + kube::NameOf(pod));
@@ -194,14 +181,13 @@ class Sync : public Service {
     std::sort(snapshot.mutable_other_pods()->begin(), snapshot.mutable_other_pods()->end());
     snapshot.set_container_runtime(ContainerRuntime(node_.node()));
     if (device_info_.recorded()) *snapshot.mutable_recorded_isolation() = *device_info_.recorded();
-    if (fault_config_->synced()) {
+    if (fault_config_.synced()) {
       auto& files = *snapshot.mutable_fault_config()->mutable_files();
-      const Json config_map = fault_config_->Get() ? *fault_config_->Get() : Json();
-      for (const auto& [key, text] : MembersAt(config_map, "data")) {
+      for (const auto& [key, text] : MembersAt(fault_config_.Get(), "data")) {
         files[std::string(key)] = TextAt(text);
       }
     }
-    if (slow_node_ && slow_node_->Get()) AddSlowNodeEnvironment(*slow_node_->Get(), snapshot);
+    if (slow_node_) AddSlowNodeEnvironment(slow_node_->Get(), snapshot);
     recoveries_.AddReceipts(snapshot);
     publisher_.Publish(snapshot);
     return snapshot;
@@ -209,11 +195,10 @@ class Sync : public Service {
 
   Loop& loop_;
   const Settings& settings_;
-  View view_;
+  NodeState state_;
   bool knows_holdings_ = false;
-  std::unique_ptr<kube::Cluster> cluster_;
-  Announced announced_;
-  StateFile announced_file_;
+  kube::Client client_;
+  EventWriter events_;
   rpc::Publisher<api::ClusterState> publisher_;
   Coalescer update_;
 
@@ -229,8 +214,8 @@ class Sync : public Service {
   PodAnnotator annotator_;
   JobMirror mirror_;
   RecoveryWriter recoveries_;
-  std::unique_ptr<kube::Cache> fault_config_;
-  std::unique_ptr<kube::Cache> slow_node_;
+  kube::Informer fault_config_;
+  std::optional<kube::Informer> slow_node_;
 };
 
 }  // namespace
@@ -245,15 +230,13 @@ absl::StatusOr<std::unique_ptr<Service>> Start(const ServiceContext& context) {
   };
   ASSIGN_OR_RETURN(CustomNames names,
                    CustomNames::Load(settings.allocation.custom_names_file.local));
-  ASSIGN_OR_RETURN(const kube::Endpoint endpoint, FindApiServer(settings));
-  ASSIGN_OR_RETURN(std::unique_ptr<kube::Cluster> cluster,
-                   kube::Cluster::Connect(
-                       context.loop, endpoint,
-                       {.client = {.dry_run = settings.shadow,
-                                   .timeout = settings.kubernetes.request_timeout,
-                                   .observe = observe},
-                        .events = {.component = "device-plugin", .node = settings.node.name}}));
-  return std::make_unique<Sync>(context, endpoint, std::move(cluster), std::move(names));
+  ASSIGN_OR_RETURN(const HttpEndpoint endpoint, FindApiServer(settings));
+  ASSIGN_OR_RETURN(kube::Client client,
+                   kube::Client::Connect(context.loop, endpoint,
+                                         {.dry_run = settings.shadow,
+                                          .timeout = settings.kubernetes.request_timeout,
+                                          .observe = observe}));
+  return std::make_unique<Sync>(context, endpoint, std::move(client), std::move(names));
 }
 
 }  // namespace npud::sync

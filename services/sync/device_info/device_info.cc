@@ -1,14 +1,11 @@
 #include "services/sync/device_info/device_info.h"
 
-#include <fmt/format.h>
-#include <openssl/sha.h>
-
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "common/npu/availability.h"
 #include "common/npu/board.h"
+#include "common/npu/soft_share_budget.h"
 #include "services/sync/device_info/fabric_info.h"
 
 namespace npud::sync {
@@ -63,20 +60,18 @@ void AddFaultEntry(const api::Chip& chip, const std::string& name, bool network,
 }
 
 // A share is taken by name, and a soft-shared chip when its cores or its memory are used up.
-bool IsTaken(const View& view, const OfferedDevice& device) {
-  uint64_t cores = 0;
-  uint64_t memory = 0;
-  for (const api::Holding& holding : view.holdings.holdings()) {
+bool IsTaken(const NodeState& state, const OfferedDevice& device) {
+  SoftShareBudget budget(state.hardware.board());
+  for (const api::Holding& holding : state.holdings.holdings()) {
     if (!Holds(holding, device.chip)) continue;
     if (holding.has_soft_share()) {
-      cores += holding.soft_share().core_percent();
-      memory += holding.soft_share().memory_megabytes();
+      budget.Take(holding.soft_share());
     } else if (device.kind != OfferedDevice::Kind::kShare ||
                std::ranges::count(holding.devices(), device.id, &api::Device::name) > 0) {
       return true;
     }
   }
-  return cores >= 100 || (memory > 0 && memory >= view.hardware.board().hbm_megabytes());
+  return budget.UsedUp();
 }
 
 struct Lists {
@@ -84,70 +79,65 @@ struct Lists {
   JsonArray faults;
 };
 
-void AddChip(const View& view, const api::Chip& chip, int64_t update_time, Lists& lists) {
-  const Availability availability = Assess(chip, view.holdings);
-  const std::string chip_name = ChipName(view.traits().family, chip.physical_id());
-  for (const OfferedDevice& device : view.ScheduledDevices(chip.physical_id())) {
+void AddChip(const NodeState& state, const api::Chip& chip, int64_t update_time, Lists& lists) {
+  const Availability availability = Assess(chip, state.holdings);
+  const std::string chip_name = ChipName(state.traits().family, chip.physical_id());
+  for (const OfferedDevice& device : state.ScheduledDevices(chip.physical_id())) {
     AddFaultEntry(chip, device.id, /*network=*/true, lists.faults);
     AddFaultEntry(chip, device.id, /*network=*/false, lists.faults);
     const std::string& name = device.vnpu_id ? chip_name : device.id;
     if (chip.network_level() > api::LEVEL_NOT_HANDLE || chip.network_awaits_readmission()) {
       lists.network_unhealthy.push_back(name);
     }
-    const DpuHealth dpus = DpuHealthOf(view.hardware.dpus(), chip.physical_id());
+    const DpuHealth dpus = DpuHealthOf(state.hardware.dpus(), chip.physical_id());
     if (dpus == DpuHealth::kAllDown) lists.dpu_unhealthy.push_back(name);
     if (dpus == DpuHealth::kSomeDown) lists.faults.push_back(DpuFaultEntry(name, update_time));
     if (availability.state == Availability::State::kFaulty) {
       lists.unhealthy.push_back(name);
     } else if (availability.state == Availability::State::kWithheld) {
       lists.recovering.push_back(name);
-    } else if (availability.takes_new_pods() && device.type == view.traits().type &&
-               chip.vnpus().empty() && !IsTaken(view, device)) {
+    } else if (availability.takes_new_pods() && device.type == state.traits().type &&
+               chip.vnpus().empty() && !IsTaken(state, device)) {
       lists.free.push_back(name);
     }
   }
 }
 
-JsonObject DeviceList(const View& view, const std::vector<api::Chip>& chips, int64_t update_time) {
+JsonObject DeviceList(const NodeState& state, const std::vector<api::Chip>& chips,
+                      int64_t update_time) {
   Lists lists;
-  for (const api::Chip& chip : chips) AddChip(view, chip, update_time, lists);
+  for (const api::Chip& chip : chips) AddChip(state, chip, update_time, lists);
   std::map<std::string, Json> members;
   const auto add = [&](const char* suffix, const std::string& text) {
-    members[view.names.PublicResource(ResourceName(view.traits().type) + suffix)] =
-        view.names.PublicDevices(text);
+    members[state.names.PublicResource(ResourceName(state.traits().type) + suffix)] =
+        state.names.PublicDevices(text);
   };
   add("", JoinSorted(lists.free));
   add("-Unhealthy", JoinSorted(lists.unhealthy));
   add("-Recovering", JoinSorted(lists.recovering));
   add("-Fault", ToJson(lists.faults));
-  if (view.traits().has_network) add("-NetworkUnhealthy", JoinSorted(lists.network_unhealthy));
-  if (view.hardware.has_dpus()) add("-DPUUnhealthy", JoinSorted(lists.dpu_unhealthy));
+  if (state.traits().has_network) add("-NetworkUnhealthy", JoinSorted(lists.network_unhealthy));
+  if (state.hardware.has_dpus()) add("-DPUUnhealthy", JoinSorted(lists.dpu_unhealthy));
   return Sorted(members);
 }
 
 }  // namespace
 
-JsonObject DeviceInfoData(const View& view, const std::vector<api::Chip>& chips,
+JsonObject DeviceInfoData(const NodeState& state, const std::vector<api::Chip>& chips,
                           int64_t update_time) {
-  const JsonObject info{{"DeviceList", DeviceList(view, chips, update_time)},
+  const JsonObject info{{"DeviceList", DeviceList(state, chips, update_time)},
                         {"UpdateTime", update_time}};
   JsonObject config{{"DeviceInfo", info},
-                    {"SuperPodID", view.super_pod().id()},
-                    {"ServerIndex", view.super_pod().server_index()},
+                    {"SuperPodID", state.super_pod().id()},
+                    {"ServerIndex", state.super_pod().server_index()},
                     {"CheckCode", CheckCode(info)}};
-  if (IsInRack(view.hardware.board())) config["RackID"] = view.super_pod().rack_id();
+  if (IsInRack(state.hardware.board())) config["RackID"] = state.super_pod().rack_id();
   JsonObject data{{kDeviceInfoKey, ToJson(config)}, {"Description", kDescription}};
-  if (view.traits().super_pod_labels)
-    data["SwitchInfoCfg"] = SwitchInfo(view.hardware, update_time);
-  if (view.hardware.has_dpus()) data["DpuInfoCfg"] = DpuInfo(view.hardware.dpus(), update_time);
+  // Readers expect the key of every member of a super-pod, even one without switches.
+  if (state.traits().super_pod_labels)
+    data["SwitchInfoCfg"] = SwitchInfo(state.hardware, update_time);
+  if (state.hardware.has_dpus()) data["DpuInfoCfg"] = DpuInfo(state.hardware.dpus(), update_time);
   return data;
-}
-
-std::string CheckCode(const Json& device_info) {
-  const std::string text = ToJson(device_info);
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 int64_t UpdateTimeOf(const Json& config_map) {

@@ -8,12 +8,12 @@
 namespace npud::sync {
 namespace {
 
-struct SwitchWords {
+struct SwitchTexts {
   const char* level;
   const char* node_status;
 };
 
-SwitchWords WordsFor(api::Level level) {
+SwitchTexts TextsFor(api::Level level) {
   if (level == api::LEVEL_NORMAL) return {"", "Healthy"};
   if (level == api::LEVEL_NOT_HANDLE) return {"NotHandle", "Healthy"};
   if (level == api::LEVEL_SUB_HEALTH) return {"SubHealthFault", "SubHealthy"};
@@ -41,13 +41,13 @@ std::string SwitchInfo(const api::Hardware& hardware, int64_t update_time) {
                                          {"Assertion", 1},
                                          {"AlarmRaisedTime", fault.since_ms()}}));
     details[fmt::format("{}_{}_{}", fault.code(), fault.switch_chip(), fault.port())] = {
-        {"fault_time", fault.since_ms()}, {"fault_level", WordsFor(fault.level()).level}};
+        {"fault_time", fault.since_ms()}, {"fault_level", TextsFor(fault.level()).level}};
   }
-  const SwitchWords words = WordsFor(hardware.switches().level());
+  const SwitchTexts texts = TextsFor(hardware.switches().level());
   return ToJson(JsonObject{{"FaultCode", std::move(codes)},
-                           {"FaultLevel", words.level},
+                           {"FaultLevel", texts.level},
                            {"UpdateTime", update_time},
-                           {"NodeStatus", words.node_status},
+                           {"NodeStatus", texts.node_status},
                            {"FaultTimeAndLevelMap", JsonObject(details.begin(), details.end())}});
 }
 

@@ -1,4 +1,4 @@
-// What the device-info ConfigMap says of the switches of A3 and the DPUs of A5.
+// What the device-info ConfigMap says of the node's switches and DPUs.
 #pragma once
 
 #include "services/sync/shared/node_state.h"

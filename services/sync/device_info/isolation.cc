@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "common/base/text.h"
 #include "common/npu/availability.h"
@@ -40,24 +40,24 @@ bool IsIsolated(const api::Chip& chip) {
                             &api::Escalation::level) > 0;
 }
 
-std::string IsolatedList(const View& view) {
+std::string IsolatedList(const NodeState& state) {
   std::vector<const api::Chip*> isolated;
-  for (const api::Chip& chip : view.hardware.chips()) {
+  for (const api::Chip& chip : state.hardware.chips()) {
     if (IsIsolated(chip)) isolated.push_back(&chip);
   }
   std::ranges::sort(isolated, {}, &api::Chip::logic_id);
   std::string list;
   for (const api::Chip* chip : isolated) {
-    list += (list.empty() ? "" : ",") + view.PublicChipName(chip->physical_id());
+    list += (list.empty() ? "" : ",") + state.PublicChipName(chip->physical_id());
   }
   return list;
 }
 
-std::string ReasonsJson(const View& view, std::span<const api::Chip> chips) {
+std::string ReasonsJson(const NodeState& state, std::span<const api::Chip> chips) {
   std::map<std::string, JsonArray> reasons;
   for (const api::Chip& chip : chips) {
     for (const api::Escalation& reason : chip.escalations()) {
-      reasons[view.PublicChipName(chip.physical_id())].push_back(
+      reasons[state.PublicChipName(chip.physical_id())].push_back(
           JsonObject{{"upgrade_time", reason.since_ms()},
                      {"fault_code", reason.code().empty() ? "AutofillFaultCode"
                                                           : absl::AsciiStrToLower(reason.code())},
@@ -68,17 +68,17 @@ std::string ReasonsJson(const View& view, std::span<const api::Chip> chips) {
   return ToJson(JsonObject(reasons.begin(), reasons.end()));
 }
 
-std::map<int, bool> IsolationEdits(const View& view, const Json& config_map) {
+std::set<Edit> IsolationEdits(const NodeState& state, const Json& config_map) {
   // Without the key the map was emptied or remade, which releases nothing.
   if (!At(config_map, "data", kIsolatedKey).is_string()) return {};
-  const api::Family family = view.traits().family;
-  const std::set<int> now = ChipsIn(view.names, family, TextAt(config_map, "data", kIsolatedKey));
+  const api::Family family = state.traits().family;
+  const std::set<int> now = ChipsIn(state.names, family, TextAt(config_map, "data", kIsolatedKey));
   const std::set<int> before = ChipsIn(
-      view.names, family, TextAt(config_map, "metadata", "annotations", kLastIsolatedAnnotation));
-  std::map<int, bool> edits;
-  for (const api::Chip& chip : view.hardware.chips()) {
+      state.names, family, TextAt(config_map, "metadata", "annotations", kLastIsolatedAnnotation));
+  std::set<Edit> edits;
+  for (const api::Chip& chip : state.hardware.chips()) {
     const int id = chip.physical_id();
-    if (now.contains(id) != before.contains(id)) edits[id] = now.contains(id);
+    if (now.contains(id) != before.contains(id)) edits.insert({id, now.contains(id)});
   }
   return edits;
 }

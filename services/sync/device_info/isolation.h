@@ -5,10 +5,11 @@
 // ConfigMap that was deleted or could not be read shows none.
 #pragma once
 
-#include <map>
+#include <set>
 #include <span>
 
 #include "protos/cluster.pb.h"
+#include "services/sync/shared/edit.h"
 #include "services/sync/shared/node_state.h"
 
 namespace npud::sync {
@@ -20,11 +21,11 @@ inline constexpr const char* kLastIsolatedAnnotation = "npud/last-isolated";
 bool IsIsolated(const api::Chip& chip);
 
 // The values of the two keys.
-std::string IsolatedList(const View& view);
-std::string ReasonsJson(const View& view, std::span<const api::Chip> chips);
+std::string IsolatedList(const NodeState& state);
+std::string ReasonsJson(const NodeState& state, std::span<const api::Chip> chips);
 
-// For each chip that an operator added to the list (true) or took off it (false).
-std::map<int, bool> IsolationEdits(const View& view, const Json& config_map);
+// One for each chip that an operator added to the list or took off it.
+std::set<Edit> IsolationEdits(const NodeState& state, const Json& config_map);
 
 // Needs no hardware, because the monitor waits for this before it describes any.
 api::RecordedIsolation RecordedIsolation(const CustomNames& names, const Json& config_map);

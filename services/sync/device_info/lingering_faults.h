@@ -1,11 +1,9 @@
 // Volcano only samples the ConfigMap, and would miss a fault that came and went in between while
-// the job that it broke runs on. This keeps each fault in view for a while after it began.
+// the job that it broke runs on. This keeps each fault listed for a while after it began.
 #pragma once
 
 #include <map>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "common/base/clock.h"
 #include "protos/hardware.pb.h"
@@ -17,16 +15,16 @@ class LingeringFaults {
   explicit LingeringFaults(Duration shortest) : shortest_(shortest) {}
 
   // Call it for each snapshot, whether or not that one gets published.
-  void Note(const api::Hardware& hardware, Instant now);
+  void Observe(const api::Hardware& hardware, Instant now);
 
   // The chips, with the faults that have gone but must still be shown.
-  std::vector<api::Chip> Show(const api::Hardware& hardware, Instant now) const;
+  std::vector<api::Chip> Apply(const api::Hardware& hardware, Instant now) const;
 
-  // When Show next changes by itself.
+  // When Apply next changes by itself.
   std::optional<Instant> NextExpiry(Instant now) const;
 
  private:
-  struct Sighting {
+  struct ShownFault {
     api::Fault fault;
     Instant until;
     bool spares_holder = false;
@@ -34,7 +32,7 @@ class LingeringFaults {
   };
 
   Duration shortest_;
-  std::map<std::pair<int, std::string>, Sighting> sightings_;  // By chip and code.
+  std::map<std::pair<int, std::string>, ShownFault> shown_;  // By chip and code.
 };
 
 }  // namespace npud::sync

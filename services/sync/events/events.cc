@@ -27,13 +27,14 @@ std::string LocalTime(int64_t millis) {
   return absl::FormatTime("%Y-%m-%d %H:%M:%S", absl::FromUnixMillis(millis), absl::LocalTimeZone());
 }
 
-kube::Event ReporterEvent(const View& view, const api::Chip& chip, const api::FaultEvent& fault) {
+kube::Event ReporterEvent(const NodeState& state, const api::Chip& chip,
+                          const api::FaultEvent& fault) {
   const char* reason = std::array{"Recovery", "Occur", "Notice"}.at(fault.assertion());
   const std::string place =
-      !view.traits().has_card_ids
+      !state.traits().has_card_ids
           ? fmt::format("logicID:{}", chip.logic_id())
           : fmt::format("cardID:{}, deviceID:{}", chip.card_id(), chip.device_id());
-  const kube::Ref about = Reporter(view.settings);
+  const kube::Ref about = Reporter(state.settings);
   return {.about = about,
           .name = fmt::format("{}.{}{}.{}", about.name, fault.time_ms(), chip.logic_id(),
                               fault.number()),
@@ -42,17 +43,17 @@ kube::Event ReporterEvent(const View& view, const api::Chip& chip, const api::Fa
           .action = std::string(LevelName(fault.level())),
           .message = fmt::format("device fault, nodeName:{}, assertion:{}, {}, faultCodes:{}, "
                                  "faultLevelName:{}, alarmRaisedTime:{}",
-                                 view.settings.node.name, reason, place, fault.code(),
+                                 state.settings.node.name, reason, place, fault.code(),
                                  LevelName(fault.level()), LocalTime(fault.time_ms())),
           .unix_millis = fault.time_ms(),
           .subject = fmt::format("{} {}", fault.chip(), fault.code())};
 }
 
-void AddHolderEvents(const View& view, const api::FaultEvent& fault, Events& events) {
+void AddHolderEvents(const NodeState& state, const api::FaultEvent& fault, Events& events) {
   if (fault.level() <= api::LEVEL_NOT_HANDLE) return;
   const bool recovered = fault.assertion() == api::FaultEvent::RECOVERED;
   std::set<std::string> told;
-  for (const api::Holding& holding : view.holdings.holdings()) {
+  for (const api::Holding& holding : state.holdings.holdings()) {
     if (!Holds(holding, fault.chip()) || holding.pod_uid().empty() ||
         holding.granted_ms() > fault.time_ms() || !told.insert(holding.pod_uid()).second) {
       continue;
@@ -63,7 +64,7 @@ void AddHolderEvents(const View& view, const api::FaultEvent& fault, Events& eve
          .warning = !recovered,
          .reason = recovered ? "NPURecovered" : "NPUFault",
          .action = std::string(LevelName(fault.level())),
-         .message = fmt::format("{} {} fault {} ({}) at {}", view.PublicChipName(fault.chip()),
+         .message = fmt::format("{} {} fault {} ({}) at {}", state.PublicChipName(fault.chip()),
                                 recovered ? "recovered from" : "raised", fault.code(),
                                 LevelName(fault.level()), kube::Time(fault.time_ms())),
          .unix_millis = fault.time_ms(),
@@ -71,8 +72,8 @@ void AddHolderEvents(const View& view, const api::FaultEvent& fault, Events& eve
   }
 }
 
-kube::Event OverflowEvent(const View& view, const api::FaultEvent& next, uint64_t missed) {
-  const std::string& node = view.settings.node.name;
+kube::Event OverflowEvent(const NodeState& state, const api::FaultEvent& next, uint64_t missed) {
+  const std::string& node = state.settings.node.name;
   return {.about = kube::NodeRef(node),
           .name = fmt::format("{}.{}.missed", node, next.time_ms()),
           .warning = true,
@@ -83,22 +84,22 @@ kube::Event OverflowEvent(const View& view, const api::FaultEvent& next, uint64_
           .count = static_cast<int64_t>(missed)};
 }
 
-kube::Event ReleaseEvent(const View& view, const api::Notice& notice) {
+kube::Event ReleaseEvent(const NodeState& state, const api::Notice& notice) {
   api::Chip released;
   released.set_physical_id(notice.chip());
   *released.mutable_escalations() = notice.released();
-  return {.about = Reporter(view.settings),
+  return {.about = Reporter(state.settings),
           .reason = "EventReleaseUpgradeFault",
-          .message = ReasonsJson(view, std::span(&released, 1))};
+          .message = ReasonsJson(state, std::span(&released, 1))};
 }
 
-kube::Event ResetEvent(const View& view, const api::Notice& notice) {
-  const std::string& node = view.settings.node.name;
+kube::Event ResetEvent(const NodeState& state, const api::Notice& notice) {
+  const std::string& node = state.settings.node.name;
   const std::string chips = fmt::to_string(fmt::join(notice.reset_logic_ids(), ","));
   const std::string time = LocalTime(notice.time_ms());
   kube::Event event{.about = kube::NodeRef(node), .subject = chips};
   if (notice.kind() == api::Notice::RESET_STARTED) {
-    const api::Chip* faulty = FindChip(view.hardware, notice.chip());
+    const api::Chip* faulty = FindChip(state.hardware, notice.chip());
     event.reason = "HotResetStart";
     event.message = fmt::format(
         "hot reset start, nodeName:{}, ringDevs:{}, faultDev:{}, tokensLeft:{}, time:{}", node,
@@ -116,10 +117,10 @@ kube::Event ResetEvent(const View& view, const api::Notice& notice) {
   return event;
 }
 
-kube::Event NoticeEvent(const View& view, const api::Notice& notice) {
-  if (notice.kind() == api::Notice::RELEASED) return ReleaseEvent(view, notice);
-  if (notice.kind() != api::Notice::POLICY_REFUSED) return ResetEvent(view, notice);
-  return {.about = kube::NodeRef(view.settings.node.name),
+kube::Event NoticeEvent(const NodeState& state, const api::Notice& notice) {
+  if (notice.kind() == api::Notice::RELEASED) return ReleaseEvent(state, notice);
+  if (notice.kind() != api::Notice::POLICY_REFUSED) return ResetEvent(state, notice);
+  return {.about = kube::NodeRef(state.settings.node.name),
           .warning = true,
           .reason = "FaultPolicyRefused",
           .message = "the last good fault policy stays in force: " + notice.error()};
@@ -132,17 +133,17 @@ std::string IdentityOf(const api::Finding& finding) {
   return fmt::format("{} {} {}", static_cast<int>(finding.kind()), finding.chip(), JoinSorted(ids));
 }
 
-void AddFindingEvents(const View& view, const api::Finding& finding, bool cleared,
+void AddFindingEvents(const NodeState& state, const api::Finding& finding, bool cleared,
                       int64_t now_millis, Events& events) {
   const char* reason =
       std::array{"NPUMountedTwice", "NPUNotAllocated", "NPUOtherThanAllocated"}.at(finding.kind());
-  std::map<std::string, kube::Ref> targets{{"", kube::NodeRef(view.settings.node.name)}};
+  std::map<std::string, kube::Ref> targets{{"", kube::NodeRef(state.settings.node.name)}};
   for (const api::RunningContainer& container : finding.containers()) {
     if (container.pod_uid().empty()) continue;
     targets[container.pod_uid()] = {kube::kPod, container.pod_namespace(), container.pod_name(),
                                     container.pod_uid()};
   }
-  const std::string description = view.names.PublicDevices(finding.description());
+  const std::string description = state.names.PublicDevices(finding.description());
   for (const auto& [uid, about] : targets) {
     events.push_back({.about = about,
                       .name = fmt::format("{}.{}.{:x}", about.name, now_millis,
@@ -158,9 +159,9 @@ void AddFindingEvents(const View& view, const api::Finding& finding, bool cleare
 
 }  // namespace
 
-Events FaultEvents(const View& view, Announced& announced) {
+Events AnnounceFaults(const NodeState& state, Announced& announced) {
   Events events;
-  const auto& tail = view.hardware.events();
+  const auto& tail = state.hardware.events();
   // The numbers start again if the monitor has lost its state.
   if (!tail.empty() && tail.rbegin()->number() < announced.last_fault())
     announced.set_last_fault(0);
@@ -168,26 +169,26 @@ Events FaultEvents(const View& view, Announced& announced) {
     const uint64_t last = announced.last_fault();
     if (fault.number() <= last) continue;
     if (last > 0 && fault.number() > last + 1) {
-      events.push_back(OverflowEvent(view, fault, fault.number() - last - 1));
+      events.push_back(OverflowEvent(state, fault, fault.number() - last - 1));
     }
     announced.set_last_fault(fault.number());
-    if (const api::Chip* chip = FindChip(view.hardware, fault.chip())) {
-      events.push_back(ReporterEvent(view, *chip, fault));
-      AddHolderEvents(view, fault, events);
+    if (const api::Chip* chip = FindChip(state.hardware, fault.chip())) {
+      events.push_back(ReporterEvent(state, *chip, fault));
+      AddHolderEvents(state, fault, events);
     }
   }
   return events;
 }
 
-Events NoticeEvents(const View& view, Announced& announced) {
+Events AnnounceNotices(const NodeState& state, Announced& announced) {
   Events events;
-  const auto& tail = view.hardware.notices();
+  const auto& tail = state.hardware.notices();
   if (tail.empty()) return events;
   const uint64_t newest = tail.rbegin()->number();
   const uint64_t last = newest < announced.last_notice() ? 0 : announced.last_notice();
   for (const api::Notice& notice : tail) {
     if (notice.number() <= last || notice.quiet()) continue;
-    kube::Event& event = events.emplace_back(NoticeEvent(view, notice));
+    kube::Event& event = events.emplace_back(NoticeEvent(state, notice));
     event.name =
         fmt::format("{}.{}.notice.{}", event.about.name, notice.time_ms(), notice.number());
     event.action = event.reason;
@@ -197,8 +198,8 @@ Events NoticeEvents(const View& view, Announced& announced) {
   return events;
 }
 
-Events FindingEvents(const View& view, const api::Findings& findings, int64_t now_millis,
-                     Announced& announced) {
+Events AnnounceFindings(const NodeState& state, const api::Findings& findings, int64_t now_millis,
+                        Announced& announced) {
   std::map<std::string, api::Finding> before;
   for (const api::Finding& finding : announced.findings()) before[IdentityOf(finding)] = finding;
   announced.clear_findings();
@@ -207,7 +208,7 @@ Events FindingEvents(const View& view, const api::Findings& findings, int64_t no
     if (finding.kind() == api::Finding::PRIVILEGED) continue;
     *announced.add_findings() = finding;
     if (before.erase(IdentityOf(finding)) == 0) {
-      AddFindingEvents(view, finding, /*cleared=*/false, now_millis, events);
+      AddFindingEvents(state, finding, /*cleared=*/false, now_millis, events);
     }
   }
   for (const auto& [identity, finding] : before) {
@@ -220,7 +221,7 @@ Events FindingEvents(const View& view, const api::Findings& findings, int64_t no
     if (findings.starting()) {
       *announced.add_findings() = finding;
     } else {
-      AddFindingEvents(view, finding, /*cleared=*/true, now_millis, events);
+      AddFindingEvents(state, finding, /*cleared=*/true, now_millis, events);
     }
   }
   return events;

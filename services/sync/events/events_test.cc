@@ -22,16 +22,16 @@ std::vector<std::string> Summaries(const std::vector<kube::Event>& events) {
 class Events : public testing::Test {
  protected:
   void SetTail(uint64_t first, uint64_t last) {
-    node.view.hardware.clear_events();
+    node.state.hardware.clear_events();
     for (uint64_t number = first; number <= last; ++number) {
-      api::FaultEvent& event = *node.view.hardware.add_events();
+      api::FaultEvent& event = *node.state.hardware.add_events();
       event.set_number(number);
       event.set_level(api::LEVEL_SEPARATE);
       event.set_time_ms(5000);
       event.set_assertion(number % 2 == 1 ? api::FaultEvent::OCCURRED : api::FaultEvent::RECOVERED);
     }
   }
-  std::vector<std::string> Faults() { return Summaries(FaultEvents(node.view, announced)); }
+  std::vector<std::string> Faults() { return Summaries(AnnounceFaults(node.state, announced)); }
 
   TestNode node{api::FAMILY_910B, 2};
   Announced announced;
@@ -52,9 +52,9 @@ TEST_F(Events, APodHearsOnceOfAFaultOfItsTime) {
   node.Hold(0, "a");
   node.Hold(0, "b");
   node.Hold(0).set_pod_uid("later");
-  node.view.holdings.mutable_holdings(2)->set_granted_ms(6000);
+  node.state.holdings.mutable_holdings(2)->set_granted_ms(6000);
   SetTail(1, 1);
-  const std::vector<kube::Event> events = FaultEvents(node.view, announced);
+  const std::vector<kube::Event> events = AnnounceFaults(node.state, announced);
   EXPECT_THAT(Summaries(events), ElementsAre("n Occur x1", "train NPUFault x1"));
   EXPECT_EQ(events[0].unix_millis, 5000) << "the time of the alarm, not of sending";
 }
@@ -65,7 +65,9 @@ TEST_F(Events, AFindingClearsOnlyWhenItsRuntimeWasRead) {
   container.set_pod_name("train");
   container.set_pod_uid("u");
   findings.add_findings()->set_kind(api::Finding::PRIVILEGED);
-  const auto announce = [&] { return Summaries(FindingEvents(node.view, findings, 1, announced)); };
+  const auto announce = [&] {
+    return Summaries(AnnounceFindings(node.state, findings, 1, announced));
+  };
   EXPECT_THAT(announce(), ElementsAre("n NPUMountedTwice x1", "train NPUMountedTwice x1"));
   EXPECT_THAT(announce(), IsEmpty());
   findings.clear_findings();
@@ -73,6 +75,28 @@ TEST_F(Events, AFindingClearsOnlyWhenItsRuntimeWasRead) {
   EXPECT_THAT(announce(), IsEmpty());
   findings.set_starting(false);
   EXPECT_THAT(announce(), ElementsAre("n NPUFindingCleared x1", "train NPUFindingCleared x1"));
+}
+
+TEST(AnnounceNotices, EachIsRecordedOnceUnlessThePolicyWantsNone) {
+  TestNode node(api::FAMILY_910B, 2);
+  for (const auto kind :
+       {api::Notice::RESET_STARTED, api::Notice::RESET_FAILED, api::Notice::RESET_COMPLETED}) {
+    api::Notice& notice = *node.state.hardware.add_notices();
+    notice.set_number(node.state.hardware.notices_size());
+    notice.set_kind(kind);
+    notice.add_reset_logic_ids(0);
+    notice.add_reset_logic_ids(1);
+    notice.set_resets_left(2);
+    notice.set_quiet(kind == api::Notice::RESET_COMPLETED);
+  }
+  Announced announced;
+  const std::vector<kube::Event> events = AnnounceNotices(node.state, announced);
+  ASSERT_EQ(events.size(), 2);
+  EXPECT_THAT(events[0].message,
+              testing::HasSubstr(
+                  "hot reset start, nodeName:n, ringDevs:0,1, faultDev:1, tokensLeft:2, time:"));
+  EXPECT_EQ(events[1].reason, "HotResetFailed");
+  EXPECT_THAT(AnnounceNotices(node.state, announced), IsEmpty());
 }
 
 }  // namespace

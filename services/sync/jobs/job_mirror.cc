@@ -6,8 +6,8 @@
 #include <set>
 
 #include "common/base/text.h"
-#include "services/sync/pods/pods.h"
 #include "services/sync/jobs/reset_config.h"
+#include "services/sync/pods/pods.h"
 
 namespace npud::sync {
 
@@ -28,15 +28,16 @@ absl::Status MirrorFiles(const Path& folder, const MirroredFiles& files) {
   return absl::OkStatus();
 }
 
-JobMirror::JobMirror(Loop& loop, kube::Cluster& cluster, const Settings& settings, Task on_change)
-    : cluster_(cluster),
+JobMirror::JobMirror(kube::Client& client, const Settings& settings, Task on_change)
+    : client_(client),
       on_change_(std::move(on_change)),
-      kinds_{{kResetConfigPrefix,
-              settings.kubernetes.reset_directory.local,
-              {"reset.json", "restartType"}},
-             {"data-trace-", settings.kubernetes.data_trace_directory.local, {"profilingSwitch"}}},
-      queue_(loop, "update", std::bind_front(&JobMirror::Write, this)),
-      worker_(loop) {}
+      layouts_{
+          {kResetConfigPrefix,
+           settings.kubernetes.reset_directory.local,
+           {"reset.json", "restartType"}},
+          {"data-trace-", settings.kubernetes.data_trace_directory.local, {"profilingSwitch"}}},
+      queue_(client.loop(), "update", std::bind_front(&JobMirror::Write, this)),
+      worker_(client.loop()) {}
 
 void JobMirror::Update(const std::vector<Json>& pods) {
   std::set<std::string> wanted;
@@ -44,17 +45,17 @@ void JobMirror::Update(const std::vector<Json>& pods) {
     const std::string ns = kube::NamespaceOf(pod);
     const std::string job = JobOf(pod);
     if (!IsPlainName(ns) || !IsPlainName(job)) continue;
-    for (const Kind& kind : kinds_) {
-      const std::string name = kind.prefix + job;
-      const std::string folder = kind.FolderOf(ns, job);
+    for (const Layout& layout : layouts_) {
+      const std::string name = layout.prefix + job;
+      const std::string folder = layout.FolderOf(ns, job);
       wanted.insert(folder);
       if (mirrors_.contains(folder)) continue;
-      mirrors_[folder] = {
-          &kind, cluster_.Watch({.scope = {kube::kConfigMap, ns, name}, .trim = kube::OnlyData},
-                                [this, folder] {
-                                  queue_.Add(folder);
-                                  on_change_();
-                                })};
+      const kube::Informer::Options options{{kube::kConfigMap, ns, name}, kube::OnlyData};
+      mirrors_[folder] = {&layout,
+                          std::make_unique<kube::Informer>(client_, options, [this, folder] {
+                            queue_.Add(folder);
+                            on_change_();
+                          })};
       queue_.Add(folder);
     }
   }
@@ -66,42 +67,39 @@ void JobMirror::Update(const std::vector<Json>& pods) {
   if (!std::exchange(swept_, true)) RemoveLeftovers();
 }
 
-const Json* JobMirror::ResetConfig(const std::string& ns, const std::string& job) const {
-  const auto mirror = mirrors_.find(kinds_.front().FolderOf(ns, job));
-  return mirror == mirrors_.end() ? nullptr : mirror->second.cache->Get();
+bool JobMirror::IsRecoverable(const std::string& ns, const std::string& job) const {
+  const auto mirror = mirrors_.find(layouts_.front().FolderOf(ns, job));
+  return mirror != mirrors_.end() && AllowsRecovery(mirror->second.informer->Get());
 }
 
 // Of jobs that ended while this process was not running.
 void JobMirror::RemoveLeftovers() {
-  for (const Kind& kind : kinds_) {
-    for (const std::string& name : NamesIn(kind.root)) {
-      if (name.find("." + kind.prefix) != std::string::npos) queue_.Add(kind.root / name);
+  for (const Layout& layout : layouts_) {
+    for (const std::string& name : NamesIn(layout.root)) {
+      if (name.find("." + layout.prefix) != std::string::npos) queue_.Add(layout.root / name);
     }
   }
 }
 
-std::optional<Handle> JobMirror::Write(const std::string& folder,
-                                       const kube::WorkQueue::Done& done) {
+Async<absl::Status> JobMirror::Write(const std::string& folder) {
   const auto mirror = mirrors_.find(folder);
-  if (mirror == mirrors_.end()) {
-    worker_.Run([folder] { return RemoveAll(folder); }, done);
-    return Handle();
-  }
-  const auto& [kind, cache, written] = mirror->second;
+  if (mirror == mirrors_.end()) co_return co_await OnWorker([folder] { return RemoveAll(folder); });
+  auto& [layout, informer, written] = mirror->second;
   MirroredFiles files;
   // While the map is unread, the files of an earlier process are the best there is.
-  for (const std::string& key : cache->synced() ? kind->keys : std::vector<std::string>()) {
-    const bool present = cache->Get() != nullptr && At(*cache->Get(), "data", key).is_string();
-    files[key] = present ? std::optional(TextAt(*cache->Get(), "data", key)) : std::nullopt;
+  for (const std::string& key : informer->synced() ? layout->keys : std::vector<std::string>()) {
+    const Json& text = At(informer->Get(), "data", key);
+    files[key] = text.is_string() ? std::optional(TextAt(text)) : std::nullopt;
   }
-  if (files == written) return std::nullopt;
-  mirror->second.written.reset();
-  worker_.Run([folder, files] { return MirrorFiles(folder, files); },
-              [this, folder, files, done](const absl::Status& status) {
-                if (status.ok() && mirrors_.contains(folder)) mirrors_[folder].written = files;
-                done(status);
-              });
-  return Handle();
+  if (files == written) co_return absl::OkStatus();
+  written.reset();
+  CO_RETURN_IF_ERROR(co_await OnWorker([folder, files] { return MirrorFiles(folder, files); }));
+  if (mirrors_.contains(folder)) mirrors_[folder].written = files;
+  co_return absl::OkStatus();
+}
+
+Async<absl::Status> JobMirror::OnWorker(Worker::Job job) {
+  co_return co_await Await<absl::Status>([&](const auto& done) { worker_.Run(job, done); });
 }
 
 }  // namespace npud::sync

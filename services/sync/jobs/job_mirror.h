@@ -2,13 +2,9 @@
 // of the host, which those pods mount.
 #pragma once
 
-#include <map>
-#include <memory>
-#include <string>
-#include <vector>
-
 #include "common/async/worker.h"
-#include "common/kube/cluster.h"
+#include "common/kube/informer.h"
+#include "common/kube/work_queue.h"
 #include "common/settings/settings.h"
 
 namespace npud::sync {
@@ -23,17 +19,17 @@ absl::Status MirrorFiles(const Path& folder, const MirroredFiles& files);
 class JobMirror {
  public:
   // `on_change` is called when one of the ConfigMaps has changed.
-  JobMirror(Loop& loop, kube::Cluster& cluster, const Settings& settings, Task on_change);
+  JobMirror(kube::Client& client, const Settings& settings, Task on_change);
 
   // `pods` must be all of them: a job that has none loses its folders.
   void Update(const std::vector<Json>& pods);
 
-  // The data of a job's reset-config ConfigMap. Null if it has none, or it has not been read.
-  const Json* ResetConfig(const std::string& ns, const std::string& job) const;
+  // Whether the job's reset-config ConfigMap has been read, and allows online recovery.
+  bool IsRecoverable(const std::string& ns, const std::string& job) const;
 
  private:
-  // One of the two ConfigMaps that each job has.
-  struct Kind {
+  // Where one of a job's two ConfigMaps goes.
+  struct Layout {
     std::string prefix;
     Path root;
     std::vector<std::string> keys;
@@ -43,17 +39,18 @@ class JobMirror {
     }
   };
   struct Mirror {
-    const Kind* kind;
-    std::unique_ptr<kube::Cache> cache;
+    const Layout* layout;
+    std::unique_ptr<kube::Informer> informer;
     std::optional<MirroredFiles> written;
   };
 
   void RemoveLeftovers();
-  std::optional<Handle> Write(const std::string& folder, const kube::WorkQueue::Done& done);
+  Async<absl::Status> Write(const std::string& folder);
+  Async<absl::Status> OnWorker(Worker::Job job);
 
-  kube::Cluster& cluster_;
+  kube::Client& client_;
   Task on_change_;
-  const std::vector<Kind> kinds_;
+  const std::vector<Layout> layouts_;
   std::map<std::string, Mirror> mirrors_;  // By folder.
   bool swept_ = false;
   kube::WorkQueue queue_;

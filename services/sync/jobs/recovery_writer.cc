@@ -10,17 +10,29 @@ kube::Ref MapOf(const char* prefix, const api::JobRecovery& recovery) {
   return {kube::kConfigMap, recovery.pod_namespace(), prefix + recovery.job()};
 }
 
+Async<> WriteFaultConfig(kube::Client& client, const api::JobRecovery& recovery) {
+  const kube::Ref ref = MapOf(kFaultConfigPrefix, recovery);
+  absl::StatusOr<Json> map = co_await client.Get(ref);
+  if (map.ok())
+    map = co_await client.Update(ref, NextFaultConfig(*map, recovery, UnixMillis() / 1000));
+  // Most jobs have no such map, and none needs it in order to stop.
+  if (!map.ok() && !absl::IsNotFound(map.status())) {
+    log::Warning("cannot write {}/{}: {}", ref.ns, ref.name, map.status());
+  }
+}
+
 }  // namespace
 
-RecoveryWriter::RecoveryWriter(Loop& loop, kube::Client& client, const View& view, Task on_receipt)
+RecoveryWriter::RecoveryWriter(kube::Client& client, const NodeState& state, Task on_receipt)
     : client_(client),
-      view_(view),
+      state_(state),
       on_receipt_(std::move(on_receipt)),
-      queue_(loop, "tell a job of recovery", std::bind_front(&RecoveryWriter::Reconcile, this)) {}
+      queue_(client.loop(), "tell a job of recovery",
+             std::bind_front(&RecoveryWriter::Reconcile, this)) {}
 
-void RecoveryWriter::OnViewChanged() {
+void RecoveryWriter::OnStateChanged() {
   std::map<std::string, Entry> old = std::exchange(entries_, {});
-  for (const api::JobRecovery& recovery : view_.hardware.recoveries()) {
+  for (const api::JobRecovery& recovery : state_.hardware.recoveries()) {
     const Entry& before = old[recovery.token()];
     if (!SameMessage(before.recovery, recovery)) queue_.Add(recovery.token());
     entries_[recovery.token()] = {recovery, before.receipt};
@@ -37,56 +49,22 @@ void RecoveryWriter::AddReceipts(api::ClusterState& snapshot) const {
   }
 }
 
-// Reads afresh and writes with the version as a precondition, as the job's other nodes write too.
-std::optional<Handle> RecoveryWriter::Reconcile(const std::string& token, const Done& done) {
-  if (!entries_.contains(token)) return std::nullopt;
+// Read, modify, write with the version as a precondition, as the job's other nodes write too.
+Async<absl::Status> RecoveryWriter::Reconcile(const std::string& token) {
+  if (!entries_.contains(token)) co_return absl::OkStatus();
   const api::JobRecovery recovery = entries_.at(token).recovery;
   const kube::Ref ref = MapOf(kResetConfigPrefix, recovery);
-  request_ = client_.Get(ref, [=, this](const absl::StatusOr<Json>& map) {
-    if (!map.ok() && !absl::IsNotFound(map.status())) {
-      done(map.status());
-      return;
-    }
-    const ResetConfigStep step = NextResetConfig(map.value_or(Json()), recovery,
-                                                 view_.settings.node.name, UnixMillis() / 1000);
-    const Task write = [=, this] {
-      request_ = client_.Update(ref, step.update, [=, this](const absl::StatusOr<Json>& result) {
-        result.ok() ? Finish(step.receipt, done) : done(result.status());
-      });
-    };
-    if (step.update.is_null()) {
-      Finish(step.receipt, done);
-    } else if (step.starts) {
-      WriteFaultConfig(recovery, write);
-    } else {
-      write();
-    }
-  });
-  return Handle();
-}
-
-// Most jobs have no such map, and none needs it in order to stop.
-void RecoveryWriter::WriteFaultConfig(const api::JobRecovery& recovery, const Task& then) {
-  const kube::Ref ref = MapOf(kFaultConfigPrefix, recovery);
-  const auto go_on = [ref, then](const absl::StatusOr<Json>& result) {
-    if (!result.ok() && !absl::IsNotFound(result.status())) {
-      log::Warning("cannot write {}/{}: {}", ref.ns, ref.name, result.status());
-    }
-    then();
-  };
-  request_ = client_.Get(ref, [=, this](const absl::StatusOr<Json>& map) {
-    if (map.ok()) {
-      request_ = client_.Update(ref, NextFaultConfig(*map, recovery, UnixMillis() / 1000), go_on);
-    } else {
-      go_on(map);
-    }
-  });
-}
-
-void RecoveryWriter::Finish(const api::RecoveryReceipt& receipt, const Done& done) {
-  if (entries_.contains(receipt.token())) entries_.at(receipt.token()).receipt = receipt;
+  const absl::StatusOr<Json> map = co_await client_.Get(ref);
+  if (!map.ok() && !absl::IsNotFound(map.status())) co_return map.status();
+  const ResetConfigStep step = NextResetConfig(map.value_or(Json()), recovery,
+                                               state_.settings.node.name, UnixMillis() / 1000);
+  if (step.starts) co_await WriteFaultConfig(client_, recovery);
+  if (!step.update.is_null()) {
+    CO_RETURN_IF_ERROR((co_await client_.Update(ref, step.update.get_object())).status());
+  }
+  if (entries_.contains(token)) entries_.at(token).receipt = step.receipt;
   on_receipt_();
-  done(absl::OkStatus());
+  co_return absl::OkStatus();
 }
 
 }  // namespace npud::sync

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "common/base/json_keys.h"
-#include "services/sync/device_info/device_info.h"
 
 namespace npud::sync {
 namespace {
@@ -26,13 +25,13 @@ bool AnyRankHas(const Json& reset_json, std::string_view key, std::string_view v
       [&](const Json& rank) { return TextAt(MemberIgnoringCase(rank, key)) == value; });
 }
 
-JsonArray RankList(const api::JobRecovery& recovery, const api::RecoveryReceipt& words) {
+JsonArray RankList(const api::JobRecovery& recovery, const api::RecoveryReceipt& outcome) {
   JsonArray ranks;
   for (const api::JobRecovery::Rank& rank : recovery.ranks()) {
     ranks.push_back(JsonObject{{"RankId", rank.id()},
                                {"LogicId", rank.logic_id()},
-                               {"Status", words.status()},
-                               {"Policy", words.policy()},
+                               {"Status", outcome.status()},
+                               {"Policy", outcome.policy()},
                                {"InitialPolicy", recovery.initial_policy()},
                                {"ErrorCode", JsonArray()},
                                {"ErrorCodeHex", fmt::to_string(fmt::join(rank.codes(), ","))}});
@@ -42,11 +41,9 @@ JsonArray RankList(const api::JobRecovery& recovery, const api::RecoveryReceipt&
 
 // Whatever else people have put in the map stays.
 JsonObject WithContent(const Json& config_map, const char* key, const JsonObject& content) {
-  JsonObject data = MembersAt(config_map, "data");
-  data[key] = ToJson(content);
-  data["checkCode"] = CheckCode(content);
   JsonObject updated = MembersAt(config_map);
-  updated["data"] = std::move(data);
+  kube::Section(updated, "data")[key] = ToJson(content);
+  kube::Section(updated, "data")["checkCode"] = CheckCode(content);
   return updated;
 }
 
@@ -84,18 +81,14 @@ ResetConfigStep NextResetConfig(const Json& reset_config, const api::JobRecovery
                                    {"FaultFlushing", false},
                                    {"GracefulExit", 0},
                                    {"RestartFaultProcess", false}});
-  if (step.starts) update["data"].as_object()["restartType"] = "hotReset";
-  JsonObject annotations = MembersAt(reset_config, "metadata", "annotations");
-  annotations[kWriterAnnotation] = writer;
-  JsonObject metadata = MembersAt(reset_config, "metadata");
-  metadata["annotations"] = std::move(annotations);
-  update["metadata"] = std::move(metadata);
+  if (step.starts) kube::Section(update, "data")["restartType"] = "hotReset";
+  kube::Section(kube::Section(update, "metadata"), "annotations")[kWriterAnnotation] = writer;
   step.update = std::move(update);
   return step;
 }
 
-Json NextFaultConfig(const Json& fault_config, const api::JobRecovery& recovery,
-                     int64_t unix_seconds) {
+JsonObject NextFaultConfig(const Json& fault_config, const api::JobRecovery& recovery,
+                           int64_t unix_seconds) {
   JsonArray ranks;
   for (const api::JobRecovery::Rank& rank : recovery.ranks()) ranks.emplace_back(rank.id());
   return WithContent(fault_config, "fault-npus",

@@ -26,7 +26,7 @@ struct ResetConfigStep {
 ResetConfigStep NextResetConfig(const Json& reset_config, const api::JobRecovery& recovery,
                                 const std::string& node, int64_t unix_seconds);
 
-Json NextFaultConfig(const Json& fault_config, const api::JobRecovery& recovery,
-                     int64_t unix_seconds);
+JsonObject NextFaultConfig(const Json& fault_config, const api::JobRecovery& recovery,
+                           int64_t unix_seconds);
 
 }  // namespace npud::sync

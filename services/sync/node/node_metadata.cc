@@ -6,11 +6,10 @@
 #include <algorithm>
 #include <map>
 
-#include "common/kube/object.h"
 #include "common/npu/availability.h"
 #include "common/npu/board.h"
-#include "services/sync/pods/pods.h"
 #include "services/sync/node/readmission.h"
+#include "services/sync/pods/pods.h"
 
 namespace npud::sync {
 namespace {
@@ -27,44 +26,44 @@ std::string AsLabelValue(std::string text) {
   return text.substr(first, text.find_last_not_of("-._") - first + 1);
 }
 
-Texts Labels(const View& view, const Json& node) {
-  const api::Board& board = view.hardware.board();
-  const FamilyTraits& traits = view.traits();
+Texts Labels(const NodeState& state, const Json& node) {
+  const api::Board& board = state.hardware.board();
+  const FamilyTraits& traits = state.traits();
   Texts labels{{"node.kubernetes.io/npu.chip.name", board.chip_name()},
                {"accelerator", std::string(traits.accelerator_label)},
                {"accelerator-type", std::string(BoardTraitsOf(board).accelerator_type)},
                {"huawei.com/driver.version", board.driver_version()}};
-  // Operators set their own, such as "soc". On A5 an earlier family's value must not stay.
+  // Operators set their own, such as "soc". A family that owns the label overwrites it.
   const bool ours =
       traits.owns_server_type_label || At(node, "metadata", "labels", "servertype").is_null();
   if (ours && board.ai_cores() > 0) {
     labels["servertype"] =
-        view.names.PublicDevices(fmt::format("{}-{}", traits.server_type_label, board.ai_cores()));
+        state.names.PublicDevices(fmt::format("{}-{}", traits.server_type_label, board.ai_cores()));
   }
   if (traits.has_hbm && board.hbm_megabytes() > 0) {
     labels["mind-cluster/npu-chip-memory"] = fmt::format("{}G", board.hbm_megabytes() / 1024);
   }
-  if (AllProductsAre(view.hardware, &ProductTraits::two_chips))
+  if (AllProductsAre(state.hardware, &ProductTraits::two_chips))
     labels["infer-card-type"] = "card-300i-duo";
 
   const auto add_position = [&](const std::string& name, int64_t id) {
     if (id >= 0) labels["huawei.com/topotree." + name] = std::to_string(id);
   };
-  if (traits.super_pod_labels) add_position("superpodid", view.super_pod().id());
-  if (traits.publishes_position) add_position("serverid", view.super_pod().server_index());
-  if (IsInRack(board)) add_position("rackid", view.super_pod().rack_id());
+  if (traits.super_pod_labels) add_position("superpodid", state.super_pod().id());
+  if (traits.publishes_position) add_position("serverid", state.super_pod().server_index());
+  if (IsInRack(board)) add_position("rackid", state.super_pod().rack_id());
 
   for (auto& [key, value] : labels) value = AsLabelValue(value);
   std::erase_if(labels, [](const auto& label) { return label.second.empty(); });
   return labels;
 }
 
-std::string BaseDeviceInfos(const View& view, const std::string& node_ip) {
+std::string BaseDeviceInfos(const NodeState& state, const std::string& node_ip) {
   std::map<std::string, JsonObject> infos;
-  for (const api::Chip& chip : view.hardware.chips()) {
-    for (const OfferedDevice& device : view.ScheduledDevices(chip.physical_id())) {
-      JsonObject& info = infos[view.names.PublicDevices(device.id)];
-      if (view.traits().addressed_by_logic_id) info["DeviceID"] = chip.logic_id();
+  for (const api::Chip& chip : state.hardware.chips()) {
+    for (const OfferedDevice& device : state.ScheduledDevices(chip.physical_id())) {
+      JsonObject& info = infos[state.names.PublicDevices(device.id)];
+      if (state.traits().addressed_by_logic_id) info["DeviceID"] = chip.logic_id();
       info["IP"] = device.vnpu_id ? kVnpuIp : chip.ip();
       info["SuperDeviceID"] = chip.super_device_id();
       AddAddressLevels(chip, node_ip, info);
@@ -73,9 +72,9 @@ std::string BaseDeviceInfos(const View& view, const std::string& node_ip) {
   return ToJson(JsonObject(infos.begin(), infos.end()));
 }
 
-JsonArray ChipsNeeding(const View& view, api::ResetHelp help) {
+JsonArray ChipsNeeding(const NodeState& state, api::ResetHelp help) {
   JsonArray chips;
-  for (const api::Chip& chip : view.hardware.chips()) {
+  for (const api::Chip& chip : state.hardware.chips()) {
     if (chip.reset_help() != help) continue;
     chips.push_back(
         JsonObject{{"CardId", chip.card_id()},
@@ -87,20 +86,20 @@ JsonArray ChipsNeeding(const View& view, api::ResetHelp help) {
   return chips;
 }
 
-Texts Annotations(const View& view, const Json& node) {
-  const api::Board& board = view.hardware.board();
-  Texts annotations{{"baseDeviceInfos", BaseDeviceInfos(view, NodeIp(node))},
-                    {"superPodID", std::to_string(view.super_pod().id())},
-                    {"serverIndex", std::to_string(view.super_pod().server_index())},
-                    {"serverType", std::string(view.traits().server_type_annotation)}};
-  if (IsInRack(board)) annotations["rackID"] = std::to_string(view.super_pod().rack_id());
+Texts Annotations(const NodeState& state, const Json& node) {
+  const api::Board& board = state.hardware.board();
+  Texts annotations{{"baseDeviceInfos", BaseDeviceInfos(state, NodeIp(node))},
+                    {"superPodID", std::to_string(state.super_pod().id())},
+                    {"serverIndex", std::to_string(state.super_pod().server_index())},
+                    {"serverType", std::string(state.traits().server_type_annotation)}};
+  if (IsInRack(board)) annotations["rackID"] = std::to_string(state.super_pod().rack_id());
   if (const auto type = BoardTraitsOf(board).card_type; !type.empty())
     annotations["cardType"] = type;
-  if (view.settings.faults.hot_reset != HotReset::kNone ||
+  if (state.settings.faults.hot_reset != HotReset::kNone ||
       !At(node, "metadata", "annotations", "ResetInfo").is_null()) {
     annotations["ResetInfo"] =
-        ToJson(JsonObject{{"ThirdPartyResetDevs", ChipsNeeding(view, api::RESET_HELP_THIRD_PARTY)},
-                          {"ManualResetDevs", ChipsNeeding(view, api::RESET_HELP_MANUAL)}});
+        ToJson(JsonObject{{"ThirdPartyResetDevs", ChipsNeeding(state, api::RESET_HELP_THIRD_PARTY)},
+                          {"ManualResetDevs", ChipsNeeding(state, api::RESET_HELP_MANUAL)}});
   }
   return annotations;
 }
@@ -124,27 +123,27 @@ void RemoveLegacyAnnotations(const Json& present, JsonObject& changes) {
 }
 
 // kubelet sets a resource that nobody serves any more to zero, and then leaves it there for ever.
-JsonObject StaleResources(const View& view, const Json& node) {
+JsonObject StaleResources(const NodeState& state, const Json& node) {
   JsonObject stale;
   for (const auto& [key, amount] : MembersAt(node, "status", "capacity")) {
     const std::string_view resource = key;
     const auto offers = [&](const OfferedDevice& device) {
-      return view.names.PublicResource(ResourceName(device.type)) == resource;
+      return state.names.PublicResource(ResourceName(device.type)) == resource;
     };
-    if (amount == "0" && NpuType(view.names, resource) &&
-        std::ranges::none_of(view.devices, offers)) {
+    if (amount == "0" && NpuType(state.names, resource) &&
+        std::ranges::none_of(state.devices, offers)) {
       stale[key] = nullptr;
     }
   }
   return stale;
 }
 
-std::string DescribeFaults(const View& view) {
+std::string DescribeFaults(const NodeState& state) {
   std::vector<std::string> lines;
-  for (const api::Chip& chip : view.hardware.chips()) {
-    const std::string name = view.PublicChipName(chip.physical_id());
+  for (const api::Chip& chip : state.hardware.chips()) {
+    const std::string name = state.PublicChipName(chip.physical_id());
     if (chip.level() >= api::LEVEL_RESTART_REQUEST) {
-      lines.push_back(name + ": " + Assess(chip, view.holdings).reason);
+      lines.push_back(name + ": " + Assess(chip, state.holdings).reason);
     }
     for (const api::Fault& fault : chip.faults()) {
       if (!fault.network() || fault.level() <= api::LEVEL_NOT_HANDLE) continue;
@@ -156,8 +155,8 @@ std::string DescribeFaults(const View& view) {
 }
 
 // Null if the present one is right.
-Json Condition(const View& view, const Json& present, int64_t now_millis) {
-  const std::string faults = DescribeFaults(view);
+Json Condition(const NodeState& state, const Json& present, int64_t now_millis) {
+  const std::string faults = DescribeFaults(state);
   const char* status = faults.empty() ? "False" : "True";
   const std::string message = faults.empty() ? "no chip has a fault" : faults;
   if (At(present, "status") == status && TextAt(present, "message") == message) return nullptr;
@@ -201,24 +200,24 @@ std::string ContainerRuntime(const Json& node) {
   return TextAt(node, "status", "nodeInfo", "containerRuntimeVersion");
 }
 
-JsonObject NodePatch(const View& view, const Json& node, int64_t now_millis) {
+JsonObject NodePatch(const NodeState& state, const Json& node, int64_t now_millis) {
   const auto add = [](JsonObject& parent, const char* key, const JsonObject& members) {
     if (!members.empty()) parent[key] = members;
   };
-  JsonObject annotations = Changes(Annotations(view, node), At(node, "metadata", "annotations"));
+  JsonObject annotations = Changes(Annotations(state, node), At(node, "metadata", "annotations"));
   RemoveLegacyAnnotations(At(node, "metadata", "annotations"), annotations);
-  JsonObject labels = Changes(Labels(view, node), At(node, "metadata", "labels"));
-  PatchRecoverLabels(view, node, labels, annotations);
+  JsonObject labels = Changes(Labels(state, node), At(node, "metadata", "labels"));
+  PatchRecoverLabels(state, node, labels, annotations);
   JsonObject metadata;
   add(metadata, "labels", labels);
   add(metadata, "annotations", annotations);
 
   JsonObject status;
-  const JsonObject stale = StaleResources(view, node);
+  const JsonObject stale = StaleResources(state, node);
   add(status, "capacity", stale);
   add(status, "allocatable", stale);
   const Json condition = Condition(
-      view, ItemOfType(ItemsAt(node, "status", "conditions"), kFaultCondition), now_millis);
+      state, ItemOfType(ItemsAt(node, "status", "conditions"), kFaultCondition), now_millis);
   if (!condition.is_null()) status["conditions"].emplace_array().push_back(condition);
 
   JsonObject patch;

@@ -15,6 +15,6 @@ std::string NodeIp(const Json& node);
 std::string ContainerRuntime(const Json& node);
 
 // A patch of the Node's status that brings it up to date; empty if it is.
-JsonObject NodePatch(const View& view, const Json& node, int64_t now_millis);
+JsonObject NodePatch(const NodeState& state, const Json& node, int64_t now_millis);
 
 }  // namespace npud::sync

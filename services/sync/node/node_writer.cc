@@ -1,70 +1,56 @@
 #include "services/sync/node/node_writer.h"
 
-#include "protos/hardware.rpc.h"
 #include "services/sync/node/node_metadata.h"
+#include "services/sync/node/readmission.h"
 
 namespace npud::sync {
 
-NodeWriter::NodeWriter(Loop& loop, kube::Cluster& cluster, rpc::Client& monitor, const View& view,
+NodeWriter::NodeWriter(kube::Client& client, rpc::Client& monitor, const NodeState& state,
                        Task on_node)
-    : client_(cluster.client()),
-      monitor_(monitor),
-      view_(view),
-      queue_(loop, "update the node", std::bind_front(&NodeWriter::Reconcile, this)),
-      cache_(cluster.Watch(
-          {.scope = {.kind = kube::kNode, .name = view.settings.node.name}, .trim = TrimNode},
+    : client_(client),
+      state_(state),
+      edits_(client.loop(), monitor, "the node's labels", [this] { OnStateChanged(); }),
+      queue_(client.loop(), "update the node", std::bind_front(&NodeWriter::Reconcile, this)),
+      informer_(
+          client,
+          {.selector = {.kind = kube::kNode, .name = state.settings.node.name}, .trim = TrimNode},
           [this, on_node = std::move(on_node)] {
-            if (!cache_->Get() || !cache_->status().ok()) return;
-            node_ = *cache_->Get();
-            OnViewChanged();
+            if (informer_.Get().is_null() || !informer_.status().ok()) return;
+            node_ = informer_.Get();
+            OnStateChanged();
             on_node();
-          })) {}
+          }) {}
 
-// The next patch would erase an operator's edit, so the monitor hears of each one first.
-std::optional<Handle> NodeWriter::ForwardReadmission(const kube::WorkQueue::Done& done) {
-  const std::set<Readmission> edits = Readmissions(view_, node_);
-  std::erase_if(forwarded_, [&](const Readmission& old) { return !edits.contains(old); });
-  for (const Readmission& edit : edits) {
-    if (forwarded_.contains(edit)) continue;
-    api::ReleaseRequest request;
-    request.set_chip(edit.first);
-    request.set_scope(edit.second);
-    return monitor_.Call(api::Monitor::kRelease, request, 10s,
-                         [this, edit, done](const auto& result) {
-                           if (result.ok()) forwarded_.insert(edit);
-                           OnViewChanged();
-                           done(result.status());
-                         });
-  }
-  return std::nullopt;
-}
-
-std::optional<Handle> NodeWriter::Reconcile(const std::string& name,
-                                            const kube::WorkQueue::Done& done) {
-  if (!view_.knows_hardware() || node_.is_null()) return std::nullopt;
-  if (std::optional<Handle> call = ForwardReadmission(done)) return call;
-  JsonObject patch = NodePatch(view_, node_, UnixMillis());
+Async<absl::Status> NodeWriter::Reconcile(const std::string& name) {
+  if (!HasChips(state_.hardware) || node_.is_null()) co_return absl::OkStatus();
+  edits_.Update(Readmissions(state_, node_));
+  if (edits_.pending()) co_return absl::OkStatus();
+  JsonObject patch = NodePatch(state_, node_, UnixMillis());
   if (patch.empty()) {
     condition_due_.reset();
-    return std::nullopt;
+    co_return absl::OkStatus();
   }
-  const Instant now = SteadyClock::now();
-  Duration wait = pace_.Wait(now);
+  const Instant now = client_.loop().now();
+  Instant due = limiter_.ready_at();
   // The condition is for people, and can wait for the faults that come with this one.
   if (!patch.contains("metadata")) {
     if (!condition_due_) condition_due_ = now + RandomDuration(1s, 3s);
-    wait = std::max(wait, std::chrono::ceil<Duration>(*condition_due_ - now));
+    due = std::max(due, *condition_due_);
   }
-  if (wait > 0ms) return queue_.Postpone(name, wait, done);
+  if (now < due) {
+    co_await kube::SleepUntil(client_.loop(), due);
+    OnStateChanged();
+    co_return absl::OkStatus();
+  }
   condition_due_.reset();
-  pace_.Count(now);
+  limiter_.Take(now);
+  const Json before = node_;
   // The status takes labels and annotations too, so no right to change the Node's spec is needed.
-  return client_.PatchStatus({.kind = kube::kNode, .name = name}, std::move(patch),
-                             [this, before = node_, done](const absl::StatusOr<Json>& node) {
-                               // Unless the watch was quicker, and may know of a later change.
-                               if (node.ok() && node_ == before) node_ = TrimNode(*node);
-                               done(node.status());
-                             });
+  const auto patched =
+      co_await client_.Patch({.kind = kube::kNode, .name = name}, std::move(patch), "/status");
+  // Unless the watch was quicker, and may know of a later change.
+  if (patched.ok() && node_ == before) node_ = TrimNode(*patched);
+  co_return patched.status();
 }
 
 }  // namespace npud::sync

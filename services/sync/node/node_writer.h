@@ -1,39 +1,34 @@
 // Watches this node's Node object, and patches it when it differs from node_metadata.h.
 #pragma once
 
-#include <memory>
-
-#include "common/kube/cluster.h"
-#include "common/kube/rate_limiter.h"
-#include "common/rpc/client.h"
-#include "services/sync/node/readmission.h"
+#include "common/kube/informer.h"
+#include "common/kube/work_queue.h"
+#include "services/sync/shared/edit_forwarder.h"
+#include "services/sync/shared/node_state.h"
 
 namespace npud::sync {
 
 class NodeWriter {
  public:
-  NodeWriter(Loop& loop, kube::Cluster& cluster, rpc::Client& monitor, const View& view,
-             Task on_node);
+  NodeWriter(kube::Client& client, rpc::Client& monitor, const NodeState& state, Task on_node);
 
-  void OnViewChanged() { queue_.Add(view_.settings.node.name); }
+  void OnStateChanged() { queue_.Add(state_.settings.node.name); }
 
   // Null until it has been read.
   const Json& node() const { return node_; }
 
  private:
-  std::optional<Handle> Reconcile(const std::string& name, const kube::WorkQueue::Done& done);
-  std::optional<Handle> ForwardReadmission(const kube::WorkQueue::Done& done);
+  Async<absl::Status> Reconcile(const std::string& name);
 
   kube::Client& client_;
-  rpc::Client& monitor_;
-  const View& view_;
+  const NodeState& state_;
   Json node_;
-  std::set<Readmission> forwarded_;
+  EditForwarder edits_;
   // Every scheduler and controller hears of each change of a Node, so these are kept rare.
-  kube::Pace pace_{6, 5s};
+  kube::RateLimiter limiter_{6, 5s};
   std::optional<Instant> condition_due_;
   kube::WorkQueue queue_;
-  std::unique_ptr<kube::Cache> cache_;
+  kube::Informer informer_;
 };
 
 }  // namespace npud::sync

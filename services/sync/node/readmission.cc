@@ -22,8 +22,8 @@ constexpr std::array<Label, 2> kLabels = {{
      &api::Chip::network_awaits_readmission},
 }};
 
-std::string KeyOf(const View& view, const Label& label) {
-  return ResourceName(view.traits().type) + label.suffix;
+std::string KeyOf(const NodeState& state, const Label& label) {
+  return ResourceName(state.traits().type) + label.suffix;
 }
 
 bool Lists(const std::string& dotted, int chip) {
@@ -32,29 +32,29 @@ bool Lists(const std::string& dotted, int chip) {
 
 }  // namespace
 
-std::set<Readmission> Readmissions(const View& view, const Json& node) {
-  std::set<Readmission> found;
+std::set<Edit> Readmissions(const NodeState& state, const Json& node) {
+  std::set<Edit> found;
   for (const Label& label : kLabels) {
-    const std::string now = TextAt(node, "metadata", "labels", KeyOf(view, label));
+    const std::string now = TextAt(node, "metadata", "labels", KeyOf(state, label));
     const std::string before = TextAt(node, "metadata", "annotations", label.last_written);
-    for (const api::Chip& chip : view.hardware.chips()) {
+    for (const api::Chip& chip : state.hardware.chips()) {
       const int id = chip.physical_id();
-      if (Lists(before, id) && !Lists(now, id)) found.emplace(id, label.scope);
+      if (Lists(before, id) && !Lists(now, id)) found.insert({.chip = id, .scope = label.scope});
     }
   }
   return found;
 }
 
-void PatchRecoverLabels(const View& view, const Json& node, JsonObject& labels,
+void PatchRecoverLabels(const NodeState& state, const Json& node, JsonObject& labels,
                         JsonObject& annotations) {
   for (const Label& label : kLabels) {
     std::string dotted;
-    for (const api::Chip& chip : view.hardware.chips()) {
+    for (const api::Chip& chip : state.hardware.chips()) {
       if ((chip.*label.lists)())
         dotted += (dotted.empty() ? "" : ".") + std::to_string(chip.physical_id());
     }
     const Json wanted = dotted.empty() ? Json() : Json(dotted);
-    const std::string key = KeyOf(view, label);
+    const std::string key = KeyOf(state, label);
     if (At(node, "metadata", "labels", key) != wanted) labels[key] = wanted;
     if (At(node, "metadata", "annotations", label.last_written) != wanted) {
       annotations[label.last_written] = wanted;

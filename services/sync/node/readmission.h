@@ -7,17 +7,15 @@
 
 #include <set>
 
+#include "services/sync/shared/edit.h"
 #include "services/sync/shared/node_state.h"
 
 namespace npud::sync {
 
-// A physical ID, and what of it.
-using Readmission = std::pair<int, api::ReleaseRequest::Scope>;
+std::set<Edit> Readmissions(const NodeState& state, const Json& node);
 
-std::set<Readmission> Readmissions(const View& view, const Json& node);
-
-// Adds to the two patches what brings the labels up to date. That erases the Readmissions.
-void PatchRecoverLabels(const View& view, const Json& node, JsonObject& labels,
+// Adds to the two patches what brings the labels up to date. That erases the edits.
+void PatchRecoverLabels(const NodeState& state, const Json& node, JsonObject& labels,
                         JsonObject& annotations);
 
 }  // namespace npud::sync

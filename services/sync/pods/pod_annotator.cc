@@ -4,16 +4,16 @@
 
 namespace npud::sync {
 
-PodAnnotator::PodAnnotator(Loop& loop, kube::Client& client)
-    : client_(client), queue_(loop, "annotate pod", std::bind_front(&PodAnnotator::Send, this)) {}
+PodAnnotator::PodAnnotator(kube::Client& client)
+    : client_(client),
+      queue_(client.loop(), "annotate pod", std::bind_front(&PodAnnotator::Send, this)) {}
 
-void PodAnnotator::Update(const View& view, const std::vector<Json>& pods,
+void PodAnnotator::Update(const NodeState& state, const std::vector<Json>& pods,
                           const std::string& node_ip) {
   std::map<std::string, Patch> patches;
   for (const Json& pod : pods) {
-    Patch patch{.pod = {kube::kPod, kube::NamespaceOf(pod), kube::NameOf(pod),
-                        TextAt(pod, "metadata", "uid")},
-                .annotations = MissingAnnotations(view, pod, node_ip),
+    Patch patch{.pod = {kube::kPod, kube::NamespaceOf(pod), kube::NameOf(pod), kube::UidOf(pod)},
+                .annotations = MissingAnnotations(state, pod, node_ip),
                 .version = kube::VersionOf(pod)};
     if (patch.annotations.empty()) continue;
     const std::string key = patch.pod.ns + "/" + patch.pod.name + " " + patch.pod.uid;
@@ -27,18 +27,16 @@ void PodAnnotator::Update(const View& view, const std::vector<Json>& pods,
   patches_ = std::move(patches);
 }
 
-std::optional<Handle> PodAnnotator::Send(const std::string& key,
-                                         const kube::WorkQueue::Done& done) {
+Async<absl::Status> PodAnnotator::Send(const std::string& key) {
   const auto found = patches_.find(key);
-  if (found == patches_.end() || std::exchange(found->second.sent, true)) return std::nullopt;
-  const Patch& patch = found->second;
-  return client_.Patch(
-      patch.pod, JsonObject{{"metadata", JsonObject{{"annotations", patch.annotations}}}},
-      [this, key, done](const absl::StatusOr<Json>& result) {
-        const bool gone = absl::IsNotFound(result.status()) || absl::IsAborted(result.status());
-        if (!result.ok() && !gone && patches_.contains(key)) patches_[key].sent = false;
-        done(gone ? absl::OkStatus() : result.status());
-      });
+  if (found == patches_.end() || std::exchange(found->second.sent, true))
+    co_return absl::OkStatus();
+  const JsonObject patch{{"metadata", JsonObject{{"annotations", found->second.annotations}}}};
+  const absl::Status status = (co_await client_.Patch(found->second.pod, patch)).status();
+  if (absl::IsNotFound(status) || absl::IsAborted(status))
+    co_return absl::OkStatus();  // It is gone.
+  if (!status.ok() && patches_.contains(key)) patches_[key].sent = false;
+  co_return status;
 }
 
 }  // namespace npud::sync

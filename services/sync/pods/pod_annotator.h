@@ -1,9 +1,5 @@
-// Patches each pod that lacks any of its annotations, by UID: a namesake is never touched.
+// Patches each pod that lacks any of its annotations, by UID, so never a later pod of its name.
 #pragma once
-
-#include <map>
-#include <string>
-#include <vector>
 
 #include "common/kube/client.h"
 #include "common/kube/work_queue.h"
@@ -13,9 +9,9 @@ namespace npud::sync {
 
 class PodAnnotator {
  public:
-  PodAnnotator(Loop& loop, kube::Client& client);
+  explicit PodAnnotator(kube::Client& client);
 
-  void Update(const View& view, const std::vector<Json>& pods, const std::string& node_ip);
+  void Update(const NodeState& state, const std::vector<Json>& pods, const std::string& node_ip);
 
  private:
   struct Patch {
@@ -26,7 +22,7 @@ class PodAnnotator {
     bool sent = false;
   };
 
-  std::optional<Handle> Send(const std::string& key, const kube::WorkQueue::Done& done);
+  Async<absl::Status> Send(const std::string& key);
 
   kube::Client& client_;
   std::map<std::string, Patch> patches_;  // By "namespace/name UID".

@@ -58,14 +58,15 @@ void PodFeed::Answer(const absl::Status& status) {
 }
 
 void PodFeed::StartAudits(const std::string& node, Duration period) {
-  AuditAfter(period / 2 + Duration(std::hash<std::string>()(node) % period.count()), period);
+  const Duration jitter(std::hash<std::string>()(node) % period.count());
+  audit_ = Spawn(loop_, Audit(period / 2 + jitter, period));
 }
 
-void PodFeed::AuditAfter(Duration delay, Duration period) {
-  audit_ = loop_.After(delay, [this, period] {
-    AuditAfter(period, period);
+Async<> PodFeed::Audit(Duration first, Duration period) {
+  for (Duration delay = first;; delay = period) {
+    co_await Sleep(loop_, delay);
     if (active_ && waiting_.empty()) active_->source->Audit();
-  });
+  }
 }
 
 }  // namespace npud::sync

@@ -2,9 +2,6 @@
 // before it fail.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "services/sync/pods/pod_sources.h"
 
 namespace npud::sync {
@@ -28,7 +25,7 @@ class PodFeed {
   // `done` follows `on_change` once the pods have been read afresh, or every source has failed.
   void Refresh(Done done);
 
-  // Checks the pods against their source each `period`, at a time that `node` decides.
+  // Checks the pods against their source each `period`, with jitter from the name of `node`.
   void StartAudits(const std::string& node, Duration period);
 
  private:
@@ -43,7 +40,7 @@ class PodFeed {
   void OnPods(Slot& slot, std::vector<Json> pods);
   void OnFailure(Slot& slot, const absl::Status& status);
   void Answer(const absl::Status& status);
-  void AuditAfter(Duration delay, Duration period);
+  Async<> Audit(Duration first, Duration period);
 
   Loop& loop_;
   Task on_change_;

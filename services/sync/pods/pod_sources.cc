@@ -1,7 +1,6 @@
 #include "services/sync/pods/pod_sources.h"
 
-#include <map>
-
+#include "common/kube/informer.h"
 #include "common/rpc/client.h"
 #include "protos/kubelet/pods_api.rpc.h"
 #include "services/sync/pods/pods.h"
@@ -17,87 +16,86 @@ absl::Status NoneFromApiServer() {
       "it lists no pod from the API server, and may not have heard of them");
 }
 
+std::vector<Json> ToVector(const auto& pods) { return {pods.begin(), pods.end()}; }
+
 class PodsApiSource : public PodSource {
  public:
   PodsApiSource(const PodSourceContext& context, Sink sink)
       : context_(context),
         sink_(std::move(sink)),
         client_(context.loop, context.settings.kubelet.root.local / "pods-api/pods-api.sock"),
-        deliver_(context.loop, [this] { Deliver(); }) {
-    Connect();
-  }
+        deliver_(context.loop, [this] { Deliver(); }),
+        flow_(Spawn(context.loop, Run())) {}
 
   // A new watch, because a list could overtake the events of the old one.
-  void Refresh() override { Connect(); }
+  void Refresh() override {
+    synced_ = false;
+    flow_ = Spawn(context_.loop, Run());
+  }
 
  private:
   using Event = v1alpha1::WatchPodsEvent;
+  using End = std::function<void(absl::Status)>;
 
-  void Connect() {
-    synced_ = false;
-    pods_.clear();
-    listed_.clear();
-    if (!Exists(client_.socket())) {
-      activity_ = context_.loop.After(0ms, [this] { Fail(absl::NotFoundError("no socket")); });
-      return;
+  Async<> Run() {
+    while (true) {
+      pods_.clear();
+      listed_.clear();
+      const auto end = co_await Await<absl::Status>(std::bind_front(&PodsApiSource::Watch, this));
+      synced_ = false;
+      timer_.Cancel();
+      sink_(WithContext(client_.socket().string(), end));
+      co_await Sleep(context_.loop, backoff_.Next());
     }
-    activity_ = client_.Read(
-        v1alpha1::Pods::kWatchPods, {}, [this](const Event& event) { OnEvent(event); },
-        [this](const absl::Status& status) {
-          Fail(status.ok() ? absl::UnavailableError("kubelet ended the watch") : status);
-        });
-    deadline_ = context_.loop.After(context_.settings.kubernetes.request_timeout, [this] {
-      Fail(absl::DeadlineExceededError("kubelet did not list its pods in time"));
-    });
   }
 
-  void OnEvent(const Event& event) {
+  Handle Watch(const End& end) {
+    if (!Exists(client_.socket())) {
+      return context_.loop.After(0ms, [end] { end(absl::NotFoundError("no socket")); });
+    }
+    timer_ = context_.loop.After(context_.settings.kubernetes.request_timeout, [end] {
+      end(absl::DeadlineExceededError("kubelet did not list its pods in time"));
+    });
+    const auto on_event = [this, end](const Event& event) {
+      const absl::Status status = Apply(event);
+      status.ok() ? deliver_.Request() : end(status);
+    };
+    return client_.Read(
+        v1alpha1::Pods::kWatchPods, {}, on_event, [end](const absl::Status& status) {
+          end(status.ok() ? absl::UnavailableError("kubelet ended the watch") : status);
+        });
+  }
+
+  absl::Status Apply(const Event& event) {
     if (event.type() == Event::INITIAL_SYNC_COMPLETE) {
       synced_ = true;
-      deadline_.Cancel();
+      timer_.Cancel();
       backoff_.Reset();
-      deliver_.Request();
-      return;
+      return absl::OkStatus();
     }
-    const absl::StatusOr<Json> pod = DecodePod(event.pod());
-    if (!pod.ok()) {
-      Fail(pod.status());
-      return;
-    }
-    const std::string uid = TextAt(*pod, "metadata", "uid");
+    ASSIGN_OR_RETURN(const Json pod, DecodePod(event.pod()));
+    const std::string uid = kube::UidOf(pod);
     if (event.type() == Event::DELETED) {
       pods_.erase(uid);
       listed_.erase(uid);
       guard_.OnDeleted(uid);
     } else {
-      pods_[uid] = TrimPod(context_.names, *pod);
-      StartupGuard::AddUnlessStatic(*pod, listed_);
+      pods_[uid] = TrimPod(context_.names, pod);
+      StartupGuard::AddUnlessStatic(pod, listed_);
     }
-    deliver_.Request();
+    return absl::OkStatus();
   }
 
   void Deliver() {
     if (!synced_) return;
-    const Verdict verdict = guard_.Judge(listed_, SteadyClock::now());
+    const Verdict verdict = guard_.Observe(listed_, context_.loop.now());
     if (verdict == Verdict::kMayGrow) {
-      deadline_ = context_.loop.After(StartupGuard::kSettleTime, [this] { Deliver(); });
-      return;
-    }
-    if (verdict == Verdict::kNoneFromApiServer) {
+      timer_ = context_.loop.After(StartupGuard::kSettleTime, [this] { Deliver(); });
+    } else if (verdict == Verdict::kNoneFromApiServer) {
       sink_(NoneFromApiServer());
-      return;
+    } else {
+      sink_(ToVector(std::views::values(pods_)));
     }
-    std::vector<Json> pods;
-    pods.reserve(pods_.size());
-    for (const auto& [uid, pod] : pods_) pods.push_back(pod);
-    sink_(std::move(pods));
-  }
-
-  void Fail(const absl::Status& status) {
-    synced_ = false;
-    deadline_.Cancel();
-    activity_ = context_.loop.After(backoff_.Next(), [this] { Connect(); });
-    sink_(WithContext(client_.socket().string(), status));
   }
 
   const PodSourceContext& context_;
@@ -108,41 +106,33 @@ class PodsApiSource : public PodSource {
   StartupGuard guard_;
   bool synced_ = false;
   Backoff backoff_{100ms, 1min};
-  Handle activity_;
-  Handle deadline_;
+  Handle timer_;  // The deadline of the first list, and then its time to settle.
   Coalescer deliver_;
+  Handle flow_;
 };
 
 class ApiServerSource : public PodSource {
  public:
   ApiServerSource(const PodSourceContext& context, Sink sink)
-      : sink_(std::move(sink)),
-        cache_(context.cluster.Watch(
-            {.scope = {.kind = kube::kPod, .fields = "spec.nodeName=" + context.settings.node.name},
-             .trim = [&context](const Json& pod) { return TrimPod(context.names, pod); },
-             .list_after_errors = context.settings.kubernetes.relist_on_watch_error},
-            [this] { Deliver(); })) {}
+      : informer_(context.client,
+                  {.selector = {.kind = kube::kPod,
+                                .fields = "spec.nodeName=" + context.settings.node.name},
+                   .trim = [&context](const Json& pod) { return TrimPod(context.names, pod); },
+                   .list_after_errors = context.settings.kubernetes.relist_on_watch_error},
+                  [this, sink = std::move(sink)] {
+                    informer_.status().ok() ? sink(ToVector(informer_.All()))
+                                            : sink(informer_.status());
+                  }) {}
 
-  void Refresh() override { cache_->Refresh(); }
-  void Audit() override { cache_->Resync(); }
+  void Refresh() override { informer_.RelistConsistently(); }
+  void Audit() override { informer_.Relist(); }
 
  private:
-  void Deliver() {
-    if (!cache_->status().ok()) {
-      sink_(cache_->status());
-      return;
-    }
-    std::vector<Json> pods;
-    for (const Json* pod : cache_->All()) pods.push_back(*pod);
-    sink_(std::move(pods));
-  }
-
-  Sink sink_;
-  std::unique_ptr<kube::Cache> cache_;
+  kube::Informer informer_;
 };
 
-absl::StatusOr<kube::HttpClient> KubeletClient(const PodSourceContext& context) {
-  kube::Endpoint endpoint = context.api_server;
+absl::StatusOr<HttpClient> KubeletClient(const PodSourceContext& context) {
+  HttpEndpoint endpoint = context.api_server;
   if (context.settings.node.ip.empty() || !endpoint.tls) {
     return absl::InvalidArgumentError("it needs node.ip (HOST_IP) and an API server with TLS");
   }
@@ -151,71 +141,65 @@ absl::StatusOr<kube::HttpClient> KubeletClient(const PodSourceContext& context) 
   endpoint.path_prefix.clear();
   endpoint.tls->server_name.clear();
   endpoint.tls->require_version_1_3 = true;
-  return kube::HttpClient::Create(context.loop, endpoint);
+  return HttpClient::Create(context.loop, endpoint);
 }
 
 class KubeletSource : public PodSource {
  public:
   KubeletSource(const PodSourceContext& context, Sink sink)
-      : context_(context), sink_(std::move(sink)), client_(KubeletClient(context)) {
-    Poll();
-  }
+      : context_(context),
+        sink_(std::move(sink)),
+        client_(KubeletClient(context)),
+        flow_(Spawn(context.loop, Poll())) {}
 
-  void Refresh() override { Poll(); }
+  void Refresh() override { flow_ = Spawn(context_.loop, Poll()); }
 
  private:
   static constexpr Duration kPeriod = 5s;
 
-  void Poll() {
-    if (!client_.ok()) {
-      activity_ = context_.loop.After(0ms, [this] { sink_(client_.status()); });
-      return;
+  Async<> Poll() {
+    while (client_.ok()) {
+      const Duration pause = Deliver(kube::ObjectFrom(co_await client_->Fetch(
+          {.target = "/pods", .timeout = context_.settings.kubernetes.request_timeout})));
+      co_await Sleep(context_.loop, pause);
     }
-    activity_ =
-        client_->Send({.target = "/pods", .timeout = context_.settings.kubernetes.request_timeout},
-                      [this](const absl::StatusOr<kube::HttpResponse>& response) {
-                        OnList(kube::ObjectFrom(response));
-                      });
+    co_await Sleep(context_.loop, 0ms);  // The sink is never called from inside a call to us.
+    sink_(client_.status());
   }
 
-  void OnList(const absl::StatusOr<Json>& list) {
-    if (list.ok()) backoff_.Reset();
-    activity_ = context_.loop.After(list.ok() ? kPeriod : backoff_.Next(), [this] { Poll(); });
-    if (absl::IsFailedPrecondition(list.status())) {
-      sink_(absl::FailedPreconditionError(
-          MessageOf(list.status()) +
-          "; kubeadm's default, a self-signed certificate, rules this source out until kubelet "
-          "has serverTLSBootstrap"));
-    } else if (!list.ok()) {
-      sink_(list.status());
-    } else {
-      Deliver(ItemsAt(*list, "items"));
-    }
+  static absl::Status WithAdvice(const absl::Status& error) {
+    if (!absl::IsFailedPrecondition(error)) return error;
+    return absl::FailedPreconditionError(
+        MessageOf(error) +
+        "; kubeadm's default, a self-signed certificate, rules this source out until kubelet "
+        "has serverTLSBootstrap");
   }
 
-  void Deliver(const JsonArray& items) {
+  // Returns the time until the next poll.
+  Duration Deliver(const absl::StatusOr<Json>& list) {
+    if (!list.ok()) {
+      sink_(WithAdvice(list.status()));
+      return backoff_.Next();
+    }
+    backoff_.Reset();
     StartupGuard::Uids listed;
     std::vector<Json> pods;
-    for (const Json& pod : items) {
+    for (const Json& pod : ItemsAt(*list, "items")) {
       StartupGuard::AddUnlessStatic(pod, listed);
       pods.push_back(TrimPod(context_.names, pod));
     }
-    const Verdict verdict = guard_.Judge(listed, SteadyClock::now());
-    if (verdict == Verdict::kMayGrow) {
-      activity_ = context_.loop.After(StartupGuard::kSettleTime, [this] { Poll(); });
-    } else if (verdict == Verdict::kNoneFromApiServer) {
-      sink_(NoneFromApiServer());
-    } else {
-      sink_(std::move(pods));
-    }
+    const Verdict verdict = guard_.Observe(listed, context_.loop.now());
+    if (verdict == Verdict::kMayGrow) return StartupGuard::kSettleTime;
+    verdict == Verdict::kComplete ? sink_(std::move(pods)) : sink_(NoneFromApiServer());
+    return kPeriod;
   }
 
   const PodSourceContext& context_;
   Sink sink_;
-  absl::StatusOr<kube::HttpClient> client_;
+  absl::StatusOr<HttpClient> client_;
   StartupGuard guard_;
   Backoff backoff_{1s, 1min};
-  Handle activity_;
+  Handle flow_;
 };
 
 }  // namespace

@@ -1,11 +1,7 @@
 // The three places that this node's pods can be read from.
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <vector>
-
-#include "common/kube/cluster.h"
+#include "common/kube/client.h"
 #include "common/npu/custom_names.h"
 #include "common/settings/settings.h"
 
@@ -22,7 +18,7 @@ class PodSource {
 
   // Reads everything again, and then calls the sink.
   virtual void Refresh() = 0;
-  // The same, where it need not be the very newest.
+  // The same, where it need not be a consistent read.
   virtual void Audit() { Refresh(); }
 };
 
@@ -30,9 +26,9 @@ struct PodSourceContext {
   Loop& loop;
   const Settings& settings;
   const CustomNames& names;
-  kube::Cluster& cluster;
+  kube::Client& client;
   // kubelet takes the same credentials, and is verified against the same authority.
-  kube::Endpoint api_server;
+  HttpEndpoint api_server;
 };
 
 // kubelet's PodsAPI socket. Fails with kNotFound while there is none.

@@ -14,7 +14,7 @@
 namespace npud::sync {
 namespace {
 
-// All pods travel to the other services in one message, which no pod's author must be able to fill.
+// All pods travel to the other services in one message. No one pod may exceed its size limit.
 constexpr size_t kMostAnnotationBytes = size_t{64} << 10U;
 
 constexpr std::array kJobLabels = {"volcano.sh/job-name", "training.kubeflow.org/job-name",
@@ -111,11 +111,10 @@ void AddContainer(const CustomNames& names, const Json& container, api::Containe
 std::optional<std::string> NpuType(const CustomNames& names, std::string_view resource) {
   const std::string built_in = names.BuiltInResource(resource);
   if (!built_in.starts_with(kResourcePrefix)) return std::nullopt;
-  std::string type = built_in.substr(kResourcePrefix.size());
-  if (type.starts_with("Ascend") || type == "npu" || type == kCoreType || type == "davinci-mini") {
-    return type;
-  }
-  return std::nullopt;
+  const std::string type = built_in.substr(kResourcePrefix.size());
+  const bool ours = std::ranges::count(Families(), type, &FamilyTraits::type) > 0 ||
+                    type.starts_with("Ascend") || type == kCoreType || type == "davinci-mini";
+  return ours ? std::optional(type) : std::nullopt;
 }
 
 Json TrimPod(const CustomNames& names, const Json& pod) {
@@ -191,7 +190,7 @@ std::optional<api::Pod> DescribePod(const CustomNames& names, const Json& pod) {
   }
   described.set_pod_namespace(kube::NamespaceOf(pod));
   described.set_name(kube::NameOf(pod));
-  described.set_uid(TextAt(pod, "metadata", "uid"));
+  described.set_uid(kube::UidOf(pod));
   described.set_job(JobOf(pod));
   described.set_admitted(At(pod, "status", "startTime").is_string());
   const Json& phase = At(pod, "status", "phase");

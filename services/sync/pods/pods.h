@@ -1,10 +1,6 @@
 // Pods, cut down to what npud reads. Every source gives them in the API server's JSON form.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "common/base/json.h"
 #include "common/npu/custom_names.h"
 #include "protos/cluster.pb.h"

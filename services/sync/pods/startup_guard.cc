@@ -6,26 +6,26 @@ namespace npud::sync {
 
 void StartupGuard::AddUnlessStatic(const Json& pod, Uids& uids) {
   const std::string source = TextAt(pod, "metadata", "annotations", "kubernetes.io/config.source");
-  if (source != "file" && source != "http") uids.insert(TextAt(pod, "metadata", "uid"));
+  if (source != "file" && source != "http") uids.insert(kube::UidOf(pod));
 }
 
-StartupGuard::Verdict StartupGuard::Judge(const Uids& listed, Instant now) {
+StartupGuard::Verdict StartupGuard::Observe(const Uids& listed, Instant now) {
   if (listed.empty()) {
-    doubted_.clear();
+    unconfirmed_.clear();
     return Verdict::kNoneFromApiServer;
   }
-  if (!whole_ || !std::ranges::includes(listed, *whole_)) {
-    if (!std::ranges::includes(doubted_, listed)) doubted_since_ = now;
-    doubted_ = listed;
-    if (now - doubted_since_ < kSettleTime) return Verdict::kMayGrow;
+  if (!complete_ || !std::ranges::includes(listed, *complete_)) {
+    if (!std::ranges::includes(unconfirmed_, listed)) unconfirmed_since_ = now;
+    unconfirmed_ = listed;
+    if (now - unconfirmed_since_ < kSettleTime) return Verdict::kMayGrow;
   }
-  whole_ = listed;
-  doubted_.clear();
-  return Verdict::kWhole;
+  complete_ = listed;
+  unconfirmed_.clear();
+  return Verdict::kComplete;
 }
 
 void StartupGuard::OnDeleted(const std::string& uid) {
-  if (whole_) whole_->erase(uid);
+  if (complete_) complete_->erase(uid);
 }
 
 }  // namespace npud::sync

@@ -1,28 +1,28 @@
 #include "services/sync/shadow/shadow.h"
 
 #include "common/base/log.h"
-#include "protos/hardware.rpc.h"
 #include "services/sync/device_info/device_info.h"
-#include "services/sync/shadow/differences.h"
 #include "services/sync/device_info/isolation.h"
+#include "services/sync/shadow/differences.h"
 
 namespace npud::sync {
 namespace {
 
-// With the default heartbeat they are 5 s apart, so a difference counts after 15 s.
+// With the default heartbeat, comparisons are 5 s apart, so a difference counts after 15 s.
 constexpr int kRoundsInHeartbeat = 60;
 constexpr int kLastingRounds = 4;
 
 }  // namespace
 
-Shadow::Shadow(Loop& loop, const kube::Cache& device_info, rpc::Client& monitor, const View& view)
-    : monitor_(monitor),
-      view_(view),
-      timer_(
-          loop.Every(view.settings.kubernetes.heartbeat / kRoundsInHeartbeat, [this, &device_info] {
-            if (!device_info.synced() || !device_info.status().ok()) return;
-            Compare(device_info.Get() ? *device_info.Get() : Json());
-          })) {}
+Shadow::Shadow(Loop& loop, const kube::Informer& device_info, rpc::Client& monitor,
+               const NodeState& state)
+    : state_(state),
+      releases_(loop, monitor, kIsolatedKey, [] {}),
+      timer_(loop.Every(state.settings.kubernetes.heartbeat / kRoundsInHeartbeat,
+                        [this, &device_info] {
+                          if (!device_info.synced() || !device_info.status().ok()) return;
+                          Compare(device_info.Get());
+                        })) {}
 
 std::vector<std::string> Shadow::differences() const {
   std::vector<std::string> lasting;
@@ -35,8 +35,8 @@ std::vector<std::string> Shadow::differences() const {
 void Shadow::Compare(const Json& config_map) {
   FollowReleases(config_map);
   JsonObject ours =
-      DeviceInfoData(view_, {view_.hardware.chips().begin(), view_.hardware.chips().end()}, 0);
-  ours[kIsolatedKey] = IsolatedList(view_);
+      DeviceInfoData(state_, {state_.hardware.chips().begin(), state_.hardware.chips().end()}, 0);
+  ours[kIsolatedKey] = IsolatedList(state_);
   const std::set<std::string> lines = Differences(ours, At(config_map, "data"));
   std::erase_if(rounds_, [&](const auto& old) {
     const bool ended = !lines.contains(old.first);
@@ -52,17 +52,14 @@ void Shadow::Compare(const Json& config_map) {
 // which npud must reach by itself for the comparison to mean anything.
 void Shadow::FollowReleases(const Json& config_map) {
   if (!At(config_map, "data", kIsolatedKey).is_string()) return;
-  const api::RecordedIsolation recorded = RecordedIsolation(view_.names, config_map);
-  const std::set<int> listed(recorded.chips().begin(), recorded.chips().end());
-  for (const int chip : std::exchange(isolated_upstream_, listed)) {
-    if (listed.contains(chip)) continue;
-    api::ReleaseRequest request;
-    request.set_chip(chip);
-    releases_[chip] =
-        monitor_.Call(api::Monitor::kRelease, request, 10s, [this, chip](const auto& result) {
-          if (absl::IsUnavailable(result.status())) isolated_upstream_.insert(chip);  // Try again.
-        });
+  const api::RecordedIsolation recorded = RecordedIsolation(state_.names, config_map);
+  once_isolated_.insert(recorded.chips().begin(), recorded.chips().end());
+  std::set<Edit> released;
+  for (const int chip : once_isolated_) {
+    const bool listed = std::ranges::count(recorded.chips(), chip) > 0;
+    if (!listed && FindChip(state_.hardware, chip) != nullptr) released.insert({chip});
   }
+  releases_.Update(released);
 }
 
 }  // namespace npud::sync

@@ -1,16 +1,18 @@
 #include "services/sync/shared/node_state.h"
 
 #include <fmt/format.h>
+#include <openssl/sha.h>
 
+#include <array>
 #include <set>
 
 namespace npud::sync {
 
-std::string View::PublicChipName(int chip) const {
+std::string NodeState::PublicChipName(int chip) const {
   return names.PublicDevices(ChipName(traits().family, chip));
 }
 
-std::vector<OfferedDevice> View::ScheduledDevices(int chip) const {
+std::vector<OfferedDevice> NodeState::ScheduledDevices(int chip) const {
   using enum OfferedDevice::Kind;
   std::vector<OfferedDevice> found;
   for (const OfferedDevice& device : devices) {
@@ -23,7 +25,7 @@ std::vector<OfferedDevice> View::ScheduledDevices(int chip) const {
   return found;
 }
 
-api::SuperPod View::super_pod() const {
+api::SuperPod NodeState::super_pod() const {
   if (hardware.board().has_super_pod()) return hardware.board().super_pod();
   api::SuperPod unknown;
   unknown.set_id(-2);
@@ -36,6 +38,13 @@ std::string JoinSorted(std::vector<std::string> items) {
   const std::set<std::string> sorted(std::move_iterator(items.begin()),
                                      std::move_iterator(items.end()));
   return fmt::to_string(fmt::join(sorted, ","));
+}
+
+std::string CheckCode(const Json& content) {
+  const std::string text = ToJson(content);
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 void AddAddressLevels(const api::Chip& chip, const std::string& node_ip, JsonObject& description) {

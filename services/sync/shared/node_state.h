@@ -1,10 +1,7 @@
-// What everything that sync publishes is made from.
+// What sync knows of its node. Everything that it publishes is made from this.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "common/base/json.h"
+#include "common/kube/object.h"
 #include "common/npu/custom_names.h"
 #include "common/npu/devices.h"
 #include "common/npu/family.h"
@@ -18,22 +15,20 @@ inline constexpr const char* kSystemNamespace = "kube-system";
 // A vNPU has no address of its own.
 inline constexpr const char* kVnpuIp = "127.0.0.1";
 
-struct View {
+struct NodeState {
   const Settings& settings;
   CustomNames names;
-  // The last snapshot that said anything about chips, and the devices that are made of them.
+  // The last snapshot that had chips, and the devices that are made of them. Before the first,
+  // nothing is published: what is there already is better than a guess.
   api::Hardware hardware;
   std::vector<OfferedDevice> devices;
   api::Holdings holdings;
 
-  // Until then nothing is published: what is there already is better than a guess.
-  bool knows_hardware() const { return !hardware.chips().empty(); }
   const FamilyTraits& traits() const { return TraitsOf(hardware); }
-
   std::string PublicChipName(int chip) const;
 
-  // A chip's devices as the scheduler knows them. Soft shares and cores are kubelet's alone, so
-  // there it is the chip itself.
+  // A chip's devices as the scheduler knows them. Only kubelet knows soft shares and cores, so
+  // in those modes it is the chip itself.
   std::vector<OfferedDevice> ScheduledDevices(int chip) const;
 
   // Its IDs are -2 if the driver does not say.
@@ -43,7 +38,10 @@ struct View {
 // Sorted bytewise, each once, and joined by commas.
 std::string JoinSorted(std::vector<std::string> items);
 
-// Adds A5's "levelList" to the description of a chip, if the chip has such addresses.
+// The SHA-256 of the JSON. ClusterD and jobs ignore content whose check code differs.
+std::string CheckCode(const Json& content);
+
+// Adds "levelList" to the description of a chip, if the chip has unified-bus addresses.
 void AddAddressLevels(const api::Chip& chip, const std::string& node_ip, JsonObject& description);
 
 }  // namespace npud::sync
