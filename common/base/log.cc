@@ -3,13 +3,13 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
-#include <algorithm>
 #include <array>
 #include <boost/json/serialize.hpp>
 #include <map>
 #include <mutex>
 
 #include "common/base/clock.h"
+#include "common/base/utf8.h"
 
 namespace npud::log {
 namespace {
@@ -39,17 +39,6 @@ struct State {
 State& TheState() {
   static auto* state = new State;  // never destroyed: driver threads may outlive main
   return *state;
-}
-
-void MakeOneLine(std::string& message) {
-  size_t characters = 0;
-  const auto past_limit = [&](unsigned char byte) {
-    const bool starts_character = (byte & 0xC0U) != 0x80U;
-    return starts_character && ++characters > kLongestMessage;
-  };
-  message.resize(std::min(message.size(), kLongestMessage * 4));
-  message.erase(std::ranges::find_if(message, past_limit), message.end());
-  std::ranges::replace_if(message, [](unsigned char c) { return c < 0x20 || c == 0x7F; }, ' ');
 }
 
 }  // namespace
@@ -97,7 +86,7 @@ void Write(Level level, fmt::string_view format, fmt::format_args arguments) {
   if (const int left_out = std::exchange(allowance.left_out, 0); left_out > 0) {
     message.insert(0, fmt::format("({} similar lines left out) ", left_out));
   }
-  MakeOneLine(message);
+  message = Excerpt(message, kLongestMessage);
   if (state.json) message = boost::json::serialize(boost::json::string_view(message));
   static constexpr std::array kLevels = {spdlog::level::debug, spdlog::level::info,
                                          spdlog::level::warn, spdlog::level::err,
