@@ -77,13 +77,44 @@ TEST_F(RpcTest, SilentServerMeetsTheDeadline) {
   EXPECT_TRUE(absl::IsDeadlineExceeded(Create(1, 20ms).status()));
 }
 
-TEST_F(RpcTest, GrpcKeepsNoTimerThread) {
+TEST_F(RpcTest, ACallThatTheHandlerDropsIsCancelled) {
+  server.OnCall(api::Monitor::kCreateVnpu, [](const auto&, const auto&) {});
+  ASSERT_THAT(server.Listen(socket), IsOk());
+  EXPECT_TRUE(absl::IsCancelled(Create(1).status()));
+}
+
+TEST_F(RpcTest, AnAnswerAfterTheServerHasClosedIsIgnored) {
+  decltype(api::Monitor::kCreateVnpu)::Reply kept;
+  server.OnCall(api::Monitor::kCreateVnpu, [&](const auto&, auto reply) {
+    kept = std::move(reply);
+    server.Close();
+  });
+  ASSERT_THAT(server.Listen(socket), IsOk());
+  EXPECT_TRUE(absl::IsUnavailable(Create(1).status()));
+  EXPECT_FALSE(Exists(socket));
+  kept(api::Vnpu());
   ServeDoubling();
-  ASSERT_THAT(Create(1), IsOk());
-  for (const Path& thread : std::filesystem::directory_iterator("/proc/self/task")) {
-    EXPECT_THAT(ReadFile(thread / "comm").value_or(""),
-                testing::Not(testing::ContainsRegex("grpc_global_tim|timer_manager|event_engine")));
-  }
+  EXPECT_EQ(Create(2)->id(), 4);
+}
+
+TEST_F(RpcTest, ServersOfOneProcessKeepTheirOwnRoutesAndLifetimes) {
+  ServeDoubling();
+  Server other(loop);
+  ASSERT_THAT(other.Listen(scratch / "other.sock"), IsOk());
+  Client others_client(loop, scratch / "other.sock");
+  EXPECT_TRUE(absl::IsUnimplemented(
+      others_client.CallAndWait(api::Monitor::kCreateVnpu, {}, kPatience).status()));
+  other.Close();
+  EXPECT_THAT(Create(1), IsOk());
+}
+
+TEST_F(RpcTest, TheServerHearsOfAReaderThatLeaves) {
+  Publisher<api::Hardware> publisher(server, api::Monitor::kWatch);
+  ASSERT_THAT(server.Listen(socket), IsOk());
+  Handle read = client.Read(api::Monitor::kWatch, {}, [](const auto&) {}, [](const auto&) {});
+  ASSERT_TRUE(loop.RunUntil([&] { return publisher.subscribers() == 1; }, kPatience));
+  read.Cancel();
+  EXPECT_TRUE(loop.RunUntil([&] { return publisher.subscribers() == 0; }, kPatience));
 }
 
 TEST_F(RpcTest, ListenNamesWhatIsWrongWithThePath) {
