@@ -8,7 +8,7 @@
 #include "e2e/fixtures/scratch_dir.h"
 #include "e2e/fuzz/target.h"
 #include "protos/monitor/state.pb.h"
-#include "services/duplicates/judge.h"
+#include "services/duplicates/detection/conflicts.h"
 
 namespace npud::fuzz {
 namespace {

@@ -7,7 +7,7 @@
 #include "common/settings/load.h"
 #include "e2e/fixtures/scratch_dir.h"
 #include "e2e/fuzz/target.h"
-#include "services/cli/command.h"
+#include "services/cli/commands/command.h"
 #include "services/monitor/policy/policy_files.h"
 #include "services/monitor/probes/address_levels.h"
 #include "services/monitor/probes/dpus.h"

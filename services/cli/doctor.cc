@@ -6,8 +6,8 @@
 #include "common/base/text.h"
 #include "protos/service.rpc.h"
 #include "services/cli/catalog.h"
-#include "services/cli/node_view.h"
-#include "services/cli/output.h"
+#include "services/cli/commands/node_view.h"
+#include "services/cli/commands/output.h"
 #include "services/cli/run.h"
 
 namespace npud::cli {

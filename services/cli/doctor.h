@@ -1,7 +1,7 @@
 // `npud doctor`: checks what the suite stands on, also when it is down.
 #pragma once
 
-#include "services/cli/command.h"
+#include "services/cli/commands/command.h"
 
 namespace npud::cli {
 

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <csignal>
 
-#include "services/cli/control.h"
+#include "services/cli/commands/control.h"
+#include "services/cli/commands/explain.h"
+#include "services/cli/commands/status.h"
 #include "services/cli/doctor.h"
-#include "services/cli/explain.h"
 #include "services/cli/run.h"
-#include "services/cli/status.h"
 
 namespace npud::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include "common/base/version.h"
 #include "common/npu/custom_names.h"
 #include "services/cli/catalog.h"
-#include "services/supervisor/host.h"
+#include "services/supervisor/process/run_service.h"
 #include "services/supervisor/supervisor.h"
 
 namespace npud::cli {

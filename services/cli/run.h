@@ -1,7 +1,7 @@
 // The commands that are the suite itself. They take upstream's flags.
 #pragma once
 
-#include "services/cli/command.h"
+#include "services/cli/commands/command.h"
 
 namespace npud::cli {
 

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "common/async/await_answer.h"
-#include "services/duplicates/runtime.h"
+#include "services/duplicates/runtimes/runtime.h"
 #include "services/duplicates/service.h"
 
 namespace npud::duplicates {

@@ -15,8 +15,8 @@
 #include "protos/findings.rpc.h"
 #include "protos/hardware.rpc.h"
 #include "protos/holdings.rpc.h"
-#include "services/duplicates/judge.h"
-#include "services/duplicates/tracker.h"
+#include "services/duplicates/detection/conflicts.h"
+#include "services/duplicates/runtimes/tracker.h"
 
 namespace npud::duplicates {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "services/supervisor/child.h"
+#include "services/supervisor/process/service_process.h"
 
 namespace npud::supervisor {
 

@@ -9,12 +9,12 @@
 
 #include "common/base/version.h"
 #include "protos/service.rpc.h"
-#include "services/supervisor/capabilities.h"
-#include "services/supervisor/host.h"
 #include "services/supervisor/http_server.h"
 #include "services/supervisor/live_settings.h"
 #include "services/supervisor/log_file.h"
 #include "services/supervisor/node_lock.h"
+#include "services/supervisor/process/capabilities.h"
+#include "services/supervisor/process/run_service.h"
 #include "services/supervisor/reports.h"
 
 namespace npud::supervisor {

@@ -1,4 +1,4 @@
-#include "services/duplicates/judge.h"
+#include "services/duplicates/detection/conflicts.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

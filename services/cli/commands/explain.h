@@ -1,7 +1,7 @@
 // npud explain CHIP|CODE
 #pragma once
 
-#include "services/cli/command.h"
+#include "services/cli/commands/command.h"
 
 namespace npud::cli {
 

@@ -1,4 +1,4 @@
-#include "services/cli/control.h"
+#include "services/cli/commands/control.h"
 
 #include <thread>
 
@@ -7,7 +7,7 @@
 #include "protos/hardware.rpc.h"
 #include "protos/monitor/pause.rpc.h"
 #include "protos/service.rpc.h"
-#include "services/cli/node_view.h"
+#include "services/cli/commands/node_view.h"
 
 namespace npud::cli {
 namespace {

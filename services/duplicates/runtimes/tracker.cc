@@ -1,4 +1,4 @@
-#include "services/duplicates/tracker.h"
+#include "services/duplicates/runtimes/tracker.h"
 
 #include "common/base/log.h"
 

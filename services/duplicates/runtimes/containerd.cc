@@ -4,7 +4,7 @@
 #include "protos/runtime/containerd_events.rpc.h"
 #include "protos/runtime/containerd_namespaces.rpc.h"
 #include "protos/runtime/containerd_tasks.rpc.h"
-#include "services/duplicates/runtime.h"
+#include "services/duplicates/runtimes/runtime.h"
 
 namespace npud::duplicates {
 namespace {

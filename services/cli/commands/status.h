@@ -1,7 +1,7 @@
 // `npud status`: the chips, who has them, and the services, on one screen.
 #pragma once
 
-#include "services/cli/command.h"
+#include "services/cli/commands/command.h"
 
 namespace npud::cli {
 

@@ -1,4 +1,4 @@
-#include "services/cli/explain.h"
+#include "services/cli/commands/explain.h"
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
@@ -9,8 +9,8 @@
 #include "common/npu/availability.h"
 #include "common/npu/devices.h"
 #include "protos/monitor/explanation.rpc.h"
-#include "services/cli/node_view.h"
-#include "services/cli/output.h"
+#include "services/cli/commands/node_view.h"
+#include "services/cli/commands/output.h"
 
 namespace npud::cli {
 namespace {

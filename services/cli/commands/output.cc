@@ -1,4 +1,4 @@
-#include "services/cli/output.h"
+#include "services/cli/commands/output.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/time/time.h>

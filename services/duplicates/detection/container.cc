@@ -1,4 +1,4 @@
-#include "services/duplicates/container.h"
+#include "services/duplicates/detection/container.h"
 
 #include <absl/strings/ascii.h>
 

@@ -6,7 +6,7 @@
 #include "common/rpc/client.h"
 #include "common/settings/settings.h"
 #include "protos/service.pb.h"
-#include "services/supervisor/restart_policy.h"
+#include "services/supervisor/process/restart_policy.h"
 
 namespace npud::supervisor {
 

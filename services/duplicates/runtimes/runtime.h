@@ -10,7 +10,7 @@
 
 #include "common/async/loop.h"
 #include "common/settings/settings.h"
-#include "services/duplicates/container.h"
+#include "services/duplicates/detection/container.h"
 
 namespace npud::duplicates {
 

@@ -1,4 +1,4 @@
-#include "services/cli/node_view.h"
+#include "services/cli/commands/node_view.h"
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@
 #include "protos/hardware.rpc.h"
 #include "protos/holdings.rpc.h"
 #include "protos/service.rpc.h"
-#include "services/cli/command.h"
+#include "services/cli/commands/command.h"
 
 namespace npud::cli {
 namespace {

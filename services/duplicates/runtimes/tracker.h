@@ -10,7 +10,7 @@
 #include <string>
 
 #include "common/base/backoff.h"
-#include "services/duplicates/runtime.h"
+#include "services/duplicates/runtimes/runtime.h"
 
 namespace npud::duplicates {
 

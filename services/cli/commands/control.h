@@ -1,7 +1,7 @@
 // The commands that change the running suite.
 #pragma once
 
-#include "services/cli/command.h"
+#include "services/cli/commands/command.h"
 
 namespace npud::cli {
 

@@ -1,4 +1,4 @@
-#include "services/duplicates/tracker.h"
+#include "services/duplicates/runtimes/tracker.h"
 
 #include "e2e/fixtures/status_matchers.h"
 

@@ -1,4 +1,4 @@
-#include "services/cli/command.h"
+#include "services/cli/commands/command.h"
 
 #include <unistd.h>
 

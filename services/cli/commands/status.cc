@@ -1,4 +1,4 @@
-#include "services/cli/status.h"
+#include "services/cli/commands/status.h"
 
 #include <absl/strings/str_join.h>
 #include <unistd.h>
@@ -10,8 +10,8 @@
 #include "common/base/json.h"
 #include "common/npu/availability.h"
 #include "common/npu/devices.h"
-#include "services/cli/node_view.h"
-#include "services/cli/output.h"
+#include "services/cli/commands/node_view.h"
+#include "services/cli/commands/output.h"
 
 namespace npud::cli {
 namespace {

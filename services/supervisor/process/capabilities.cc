@@ -1,4 +1,4 @@
-#include "services/supervisor/capabilities.h"
+#include "services/supervisor/process/capabilities.h"
 
 #include <sys/capability.h>
 #include <sys/prctl.h>

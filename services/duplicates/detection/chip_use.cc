@@ -1,4 +1,4 @@
-#include "services/duplicates/chip_use.h"
+#include "services/duplicates/detection/chip_use.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // Any runtime that speaks version 1 of CRI and shows a container's OCI spec, such as CRI-O.
 #include "common/rpc/client.h"
 #include "protos/runtime/cri.rpc.h"
-#include "services/duplicates/runtime.h"
+#include "services/duplicates/runtimes/runtime.h"
 
 namespace npud::duplicates {
 namespace {

@@ -1,4 +1,4 @@
-#include "services/supervisor/child.h"
+#include "services/supervisor/process/service_process.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 
 #include <cstring>
 
-#include "services/supervisor/host.h"
+#include "services/supervisor/process/run_service.h"
 
 namespace npud::supervisor {
 namespace {

@@ -1,4 +1,4 @@
-#include "services/supervisor/restart_policy.h"
+#include "services/supervisor/process/restart_policy.h"
 
 #include <gtest/gtest.h>
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "services/duplicates/container.h"
+#include "services/duplicates/detection/container.h"
 
 namespace npud::duplicates {
 

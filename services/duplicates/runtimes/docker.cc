@@ -4,7 +4,7 @@
 
 #include "common/base/utf8.h"
 #include "common/http/client.h"
-#include "services/duplicates/runtime.h"
+#include "services/duplicates/runtimes/runtime.h"
 
 namespace npud::duplicates {
 namespace {

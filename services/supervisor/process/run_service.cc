@@ -1,4 +1,4 @@
-#include "services/supervisor/host.h"
+#include "services/supervisor/process/run_service.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -8,7 +8,7 @@
 
 #include "common/settings/load.h"
 #include "protos/service.rpc.h"
-#include "services/supervisor/capabilities.h"
+#include "services/supervisor/process/capabilities.h"
 
 namespace npud::supervisor {
 namespace {

@@ -8,7 +8,7 @@
 #include "protos/findings.pb.h"
 #include "protos/hardware.pb.h"
 #include "protos/holdings.pb.h"
-#include "services/duplicates/chip_use.h"
+#include "services/duplicates/detection/chip_use.h"
 
 namespace npud::duplicates {
 
