@@ -27,13 +27,13 @@ Meaning HccnOutput(const std::string& output) {
 
 Meaning Judged(const std::optional<duplicates::Container>& container) {
   if (!container) return "a sandbox";
-  duplicates::Node node{.family = api::FAMILY_910B};
+  duplicates::NodeDevices node{.family = api::FAMILY_910B};
   for (const int chip : {0, 1, 2})
     node.devices.push_back({{chip}, chip, duplicates::DeviceId{236, chip}});
   node.devices.push_back({{2, 100}, 100});
   duplicates::Container twin = *container;
   twin.identity.set_id("twin");
-  const api::Findings findings = Judge({&*container, &twin}, node, {}, {});
+  const api::Findings findings = FindConflicts({&*container, &twin}, node, {}, {});
   Require(container->MayReachChips() || findings.findings().empty(),
           "a container that is not remembered has no chip");
   for (const api::Finding& finding : findings.findings()) {

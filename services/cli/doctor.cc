@@ -25,7 +25,7 @@ std::vector<Check> CheckSettings(const settings::Invocation& invocation) {
 }
 
 std::vector<Check> CheckSuite(const Settings& settings) {
-  const auto services = Ask(settings, "supervisor", api::Supervisor::kListServices, {});
+  const auto services = CallService(settings, "supervisor", api::Supervisor::kListServices, {});
   if (!services.ok())
     return {{"suite", "is not running here", "fix the failures above, then read the pod's log"}};
   std::vector<Check> checks;

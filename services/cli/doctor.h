@@ -1,4 +1,4 @@
-// `npud doctor`: checks what the suite stands on, also when it is down.
+// `npud doctor`: checks what the suite depends on, even when it is down.
 #pragma once
 
 #include "services/cli/commands/command.h"

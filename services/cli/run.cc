@@ -20,7 +20,7 @@ void StartLog(const char* process, const Settings& settings) {
   log::SetLevel(settings.log.level);
 }
 
-ExitCode Conclude(const absl::Status& outcome) {
+ExitCode ExitCodeOf(const absl::Status& outcome) {
   if (outcome.ok()) return kSuccess;
   log::Error("{}", outcome);
   return kFailure;
@@ -69,7 +69,7 @@ ExitCode Run(std::vector<std::string> flags, bool as_upstream) {
   std::vector<ServiceEntry> services(Catalog().begin(), Catalog().end());
   std::erase_if(services, [&](const ServiceEntry& each) { return !each.enabled(*settings); });
   StartLog("supervisor", *settings);
-  return Conclude(supervisor::Supervise(invocation, *settings, services));
+  return ExitCodeOf(supervisor::Supervise(invocation, *settings, services));
 }
 
 ExitCode Serve(const std::vector<std::string>& words) {
@@ -79,7 +79,7 @@ ExitCode Serve(const std::vector<std::string>& words) {
   const absl::StatusOr<Settings> settings = settings::Load({{words.begin() + 1, words.end()}});
   if (!settings.ok()) return Fail(settings.status(), kUsage);
   StartLog(service->name, *settings);
-  return Conclude(supervisor::Host(*service, *settings));
+  return ExitCodeOf(supervisor::RunService(*service, *settings));
 }
 
 ExitCode CheckConfig(const Arguments& arguments) {

@@ -27,9 +27,9 @@ constexpr Gauge kPrivileged{"npud_privileged_containers", "Containers that can r
 constexpr Gauge kRuntimeUp{"npud_runtime_up", "1 while a container runtime can be watched."};
 
 constexpr Duration kSearchPeriod = 10s;
-// For this many searches a runtime without a socket may be only restarting, while its containers
-// run on. After that it is taken for gone.
-constexpr int kPatience = 7;
+// Until its socket has been missing for this many searches, a runtime may be only restarting while
+// its containers keep running.
+constexpr int kSearchesUntilGone = 7;
 
 std::optional<DeviceId> IdOfNode(const Path& path) {
   struct stat node{};
@@ -37,9 +37,9 @@ std::optional<DeviceId> IdOfNode(const Path& path) {
   return DeviceId{major(node.st_rdev), minor(node.st_rdev)};
 }
 
-Node ReadNode(const api::Hardware& hardware, const Settings& settings) {
+NodeDevices ReadDevices(const api::Hardware& hardware, const Settings& settings) {
   const Path& dev = settings.driver.dev.local;
-  Node node{.family = hardware.board().family()};
+  NodeDevices node{.family = hardware.board().family()};
   for (const api::Chip& chip : hardware.chips()) {
     const int number = DeviceNumber(node.family, chip);
     HostDevice whole{
@@ -60,15 +60,16 @@ Node ReadNode(const api::Hardware& hardware, const Settings& settings) {
   return node;
 }
 
-// The part of a snapshot that ReadNode depends on, so that a storm of faults causes no work here.
-std::string Outline(const api::Hardware& hardware) {
-  std::string outline;
+// The part of a snapshot that ReadDevices depends on, so that a storm of faults causes no work
+// here.
+std::string Fingerprint(const api::Hardware& hardware) {
+  std::string fingerprint;
   for (const api::Chip& chip : hardware.chips()) {
-    outline += fmt::format("\n{} {} {}", chip.physical_id(), chip.logic_id(),
-                           fmt::join(chip.process_ids(), ","));
-    for (const api::Vnpu& vnpu : chip.vnpus()) outline += fmt::format(" v{}", vnpu.id());
+    fingerprint += fmt::format("\n{} {} {}", chip.physical_id(), chip.logic_id(),
+                               fmt::join(chip.process_ids(), ","));
+    for (const api::Vnpu& vnpu : chip.vnpus()) fingerprint += fmt::format(" v{}", vnpu.id());
   }
-  return outline;
+  return fingerprint;
 }
 
 class Duplicates : public Service {
@@ -83,7 +84,7 @@ class Duplicates : public Service {
         holdings_(loop_, SocketOf(settings_, "plugin"), api::Plugin::kWatch,
                   [this] { update_.Request(); }),
         search_(loop_.Every(kSearchPeriod, [this] { Search(); })) {
-    for (const RuntimeSocket& socket : RuntimeSockets(settings_)) candidates_.push_back({socket});
+    for (const RuntimeSocket& socket : RuntimeSockets(settings_)) sockets_.push_back({socket});
     Search();
     if (!Degraded().empty()) log::Warning("{}", Degraded());
   }
@@ -93,7 +94,7 @@ class Duplicates : public Service {
 
   std::string Degraded() const override {
     std::vector<std::string> missing;
-    for (const Candidate& one : candidates_) {
+    for (const WatchedSocket& one : sockets_) {
       const absl::Status status = one.tracker ? one.tracker->status() : one.unusable;
       if (!status.ok()) {
         const bool holds_resets = one.tracker && settings_.faults.hot_reset != HotReset::kNone;
@@ -104,7 +105,7 @@ class Duplicates : public Service {
       }
       if (!one.tracker) missing.push_back(one.name());
     }
-    if (missing.size() < candidates_.size()) return "";
+    if (missing.size() < sockets_.size()) return "";
     return fmt::format("no container runtime was found at {}; see the settings under duplicates",
                        fmt::join(missing, ", "));
   }
@@ -121,16 +122,16 @@ class Duplicates : public Service {
       scrape.Set(kFindings, {{"kind", kKinds.at(key.first)}, {"chip", std::to_string(key.second)}},
                  count);
     }
-    for (const Candidate& one : candidates_) {
+    for (const WatchedSocket& one : sockets_) {
       if (!one.tracker) continue;
       scrape.Set(kRuntimeUp, {{"socket", one.name()}}, one.tracker->up() ? 1 : 0);
     }
   }
 
  private:
-  struct Candidate {
+  struct WatchedSocket {
     RuntimeSocket socket;
-    std::unique_ptr<Tracker> tracker;
+    std::unique_ptr<ContainerTracker> tracker;
     absl::Status unusable;
     int searches_missed = 0;
 
@@ -138,10 +139,10 @@ class Duplicates : public Service {
   };
 
   void Search() {
-    if (++searches_ == kPatience) update_.Request();
-    for (Candidate& one : candidates_) {
+    if (++searches_ == kSearchesUntilGone) update_.Request();
+    for (WatchedSocket& one : sockets_) {
       one.searches_missed = Exists(one.socket.path.local) ? 0 : one.searches_missed + 1;
-      if (one.tracker && one.searches_missed >= kPatience) {
+      if (one.tracker && one.searches_missed >= kSearchesUntilGone) {
         one.tracker.reset();
         update_.Request();
       }
@@ -150,17 +151,17 @@ class Duplicates : public Service {
           one.socket.open(loop_, one.socket.path.local);
       one.unusable = runtime.status();
       if (!runtime.ok()) continue;
-      one.tracker = std::make_unique<Tracker>(loop_, one.name(), *std::move(runtime),
-                                              [this] { update_.Request(); });
+      one.tracker = std::make_unique<ContainerTracker>(loop_, one.name(), *std::move(runtime),
+                                                       [this] { update_.Request(); });
     }
   }
 
   void OnHardware() {
     const api::Hardware& hardware = hardware_.latest();
-    if (!hardware.waiting_for().empty() || hardware.chips().empty()) return;
-    const std::string outline = Outline(hardware);
-    if (std::exchange(outline_, outline) == outline) return;
-    node_ = ReadNode(hardware, settings_);
+    if (!HasChips(hardware)) return;
+    const std::string fingerprint = Fingerprint(hardware);
+    if (std::exchange(fingerprint_, fingerprint) == fingerprint) return;
+    node_ = ReadDevices(hardware, settings_);
     update_.Request();
   }
 
@@ -172,18 +173,18 @@ class Duplicates : public Service {
     bool starting = false;
     std::set<std::string_view> seen;
     std::vector<const Container*> containers;
-    for (const Candidate& one : candidates_) {
+    for (const WatchedSocket& one : sockets_) {
       if (!one.tracker) continue;
       if (!one.tracker->scanned() && one.tracker->status().ok() && !published_) return;
       incomplete |= !one.tracker->up();
-      starting |= !one.tracker->scanned() && searches_ < kPatience;
+      starting |= !one.tracker->scanned() && searches_ < kSearchesUntilGone;
       for (const auto& [key, container] : one.tracker->containers()) {
         if (container && seen.insert(container->identity.id()).second) {
           containers.push_back(container.get());
         }
       }
     }
-    api::Findings findings = Judge(containers, node_, holdings_.latest(), settings_);
+    api::Findings findings = FindConflicts(containers, node_, holdings_.latest(), settings_);
     findings.set_incomplete(incomplete);
     findings.set_starting(starting);
     published_ = true;
@@ -211,11 +212,11 @@ class Duplicates : public Service {
   Coalescer update_;
   rpc::Subscription<api::Hardware> hardware_;
   rpc::Subscription<api::Holdings> holdings_;
-  std::vector<Candidate> candidates_;
+  std::vector<WatchedSocket> sockets_;
   Handle search_;
   int64_t searches_ = 0;
-  std::string outline_;
-  Node node_;
+  std::string fingerprint_;
+  NodeDevices node_;
   bool knows_holdings_ = false;
   bool published_ = false;
   api::Findings findings_;

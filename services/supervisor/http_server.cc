@@ -19,7 +19,7 @@ namespace http = boost::beast::http;
 using asio::ip::tcp;
 using boost::system::error_code;
 
-constexpr Duration kConnectionTime = 10s;
+constexpr Duration kConnectionTimeout = 10s;
 // Past this the oldest connection is closed, so that idle clients cannot lock a probe out.
 constexpr size_t kMostConnections = 64;
 
@@ -40,13 +40,13 @@ absl::StatusOr<asio::ssl::context> LoadCertificate(const Settings& settings) {
   return context;
 }
 
-class Connection : public std::enable_shared_from_this<Connection> {
+class HttpSession : public std::enable_shared_from_this<HttpSession> {
  public:
-  Connection(tcp::socket socket, HttpHandler handler)
+  HttpSession(tcp::socket socket, HttpHandler handler)
       : socket_(std::move(socket)), handler_(std::move(handler)) {}
 
   void Start(Loop& loop, asio::ssl::context* tls) {
-    deadline_ = loop.After(kConnectionTime, [this] { Close(); });
+    deadline_ = loop.After(kConnectionTimeout, [this] { Close(); });
     if (!tls) {
       Read();
       return;
@@ -91,12 +91,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
       return;
     }
     const std::string_view target = request_.target();
-    handler_(
-        target.substr(0, target.find('?')),
-        [self = shared_from_this()](HttpResponse response) { self->Write(std::move(response)); });
+    handler_(target.substr(0, target.find('?')),
+             [self = shared_from_this()](HttpReply response) { self->Write(std::move(response)); });
   }
 
-  void Write(HttpResponse response) {
+  void Write(HttpReply response) {
     response_.result(response.status);
     response_.set(http::field::content_type, "text/plain; version=0.0.4; charset=utf-8");
     response_.keep_alive(false);
@@ -116,9 +115,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Handle deadline_;
 };
 
-class Listener : public std::enable_shared_from_this<Listener> {
+class HttpListener : public std::enable_shared_from_this<HttpListener> {
  public:
-  Listener(Loop& loop, const Settings& settings, HttpHandler handler)
+  HttpListener(Loop& loop, const Settings& settings, HttpHandler handler)
       : loop_(loop), settings_(settings), handler_(std::move(handler)), acceptor_(loop.context()) {}
 
   absl::Status Open() {
@@ -170,7 +169,7 @@ class Listener : public std::enable_shared_from_this<Listener> {
       connections_.front().lock()->Close();
       connections_.pop_front();
     }
-    const auto connection = std::make_shared<Connection>(std::move(socket), handler_);
+    const auto connection = std::make_shared<HttpSession>(std::move(socket), handler_);
     connections_.push_back(connection);
     if (settings_.http.tls_certificate.empty()) {
       connection->Start(loop_, nullptr);
@@ -185,7 +184,7 @@ class Listener : public std::enable_shared_from_this<Listener> {
   const Settings& settings_;
   HttpHandler handler_;
   tcp::acceptor acceptor_;
-  std::list<std::weak_ptr<Connection>> connections_;
+  std::list<std::weak_ptr<HttpSession>> connections_;
   Handle pause_;
 };
 
@@ -193,7 +192,7 @@ class Listener : public std::enable_shared_from_this<Listener> {
 
 absl::StatusOr<Handle> ServeHttp(Loop& loop, const Settings& settings, HttpHandler handler) {
   if (!settings.http.tls_certificate.empty()) RETURN_IF_ERROR(LoadCertificate(settings).status());
-  const auto listener = std::make_shared<Listener>(loop, settings, std::move(handler));
+  const auto listener = std::make_shared<HttpListener>(loop, settings, std::move(handler));
   RETURN_IF_ERROR(listener->Open());
   return Handle([listener] { listener->Close(); });
 }

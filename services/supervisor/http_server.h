@@ -8,12 +8,12 @@
 
 namespace npud::supervisor {
 
-struct HttpResponse {
+struct HttpReply {
   unsigned status;
   std::string body;
 };
 
-using Respond = std::function<void(HttpResponse)>;
+using Respond = std::function<void(HttpReply)>;
 // `path` has no query string.
 using HttpHandler = std::function<void(std::string_view path, Respond respond)>;
 

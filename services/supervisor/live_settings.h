@@ -15,7 +15,7 @@ class LiveSettings {
 
   void Reload();
 
-  // Why the file, as it is now, is not wholly in force; empty if it is.
+  // Why the file, as it is now, is not fully applied; empty if it is.
   const std::string& problem() const { return problem_; }
 
  private:

@@ -18,7 +18,7 @@ using RotatingSink = spdlog::sinks::rotating_file_sink_st;
 
 constexpr size_t kRotateAt = size_t{20} << 20U;
 
-absl::Status CheckPlace(const HostPath& file) {
+absl::Status CheckOwnership(const HostPath& file) {
   Path step = file.local;
   for (Path rest = file.on_host; rest.has_relative_path(); rest = rest.parent_path()) {
     struct stat entry{};
@@ -45,7 +45,7 @@ void RemoveOldBackups(const Path& file, int max_age_days, int max_backups) {
 
 absl::StatusOr<std::shared_ptr<RotatingSink>> OpenSink(const HostPath& file,
                                                        const Settings& settings) {
-  RETURN_IF_ERROR(CheckPlace(file));
+  RETURN_IF_ERROR(CheckOwnership(file));
   spdlog::file_event_handlers handlers;
   handlers.after_open = [log = settings.log](const std::string& name, std::FILE* stream) {
     fchmod(fileno(stream), 0640);

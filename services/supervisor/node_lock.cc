@@ -13,7 +13,7 @@ void NodeLock::Acquire(const Worker::Done& done) {
     if (!file_) status = ErrnoError("cannot open " + path().string());
   }
   const auto finish = [this, done](const absl::Status& locked) {
-    if (locked.ok()) Sign();
+    if (locked.ok()) RecordHolder();
     done(locked.ok() ? locked : WithContext("stateDirectory", locked));
   };
   if (!status.ok() || flock(file_.get(), LOCK_EX | LOCK_NB) == 0) {
@@ -29,7 +29,7 @@ void NodeLock::Acquire(const Worker::Done& done) {
       finish);
 }
 
-void NodeLock::Sign() {
+void NodeLock::RecordHolder() {
   held_ = true;
   const auto& node = settings_.node;
   const std::string holder = node.pod_name.empty()

@@ -1,4 +1,4 @@
-// Allows one suite on a node. The kernel lets go of the lock when its process dies.
+// Allows one suite on a node. The kernel releases the lock when its process dies.
 #pragma once
 
 #include "common/async/worker.h"
@@ -18,7 +18,7 @@ class NodeLock {
 
  private:
   Path path() const { return settings_.state_directory.local / "lock"; }
-  void Sign();
+  void RecordHolder();
 
   const Settings& settings_;
   Fd file_;

@@ -17,7 +17,7 @@ constexpr Counter kRestarts{"npud_service_restarts_total",
                             "Times that the service was started again."};
 
 // Owns the calls, whose callbacks own it in turn until the last has ended.
-struct Gathering {
+struct PendingReports {
   api::Services services;
   std::vector<Handle> calls;
   size_t outstanding;
@@ -26,30 +26,30 @@ struct Gathering {
 
 }  // namespace
 
-void GatherReports(std::list<Child>& children, bool with_metrics,
+void GatherReports(std::list<ServiceProcess>& processes, bool with_metrics,
                    std::function<void(api::Services)> done) {
-  if (children.empty()) {
+  if (processes.empty()) {
     done({});
     return;
   }
   api::ReportRequest request;
   request.set_with_metrics(with_metrics);
-  const auto gathering =
-      std::make_shared<Gathering>(Gathering{{}, {}, children.size(), std::move(done)});
-  for (Child& child : children) {
-    api::ServiceState* state = gathering->services.add_services();
-    *state = child.state();
-    const auto on_report = [gathering, state, &child](absl::StatusOr<api::Report> report) {
+  const auto pending =
+      std::make_shared<PendingReports>(PendingReports{{}, {}, processes.size(), std::move(done)});
+  for (ServiceProcess& process : processes) {
+    api::ServiceState* state = pending->services.add_services();
+    *state = process.state();
+    const auto on_report = [pending, state, &process](absl::StatusOr<api::Report> report) {
       if (report.ok()) {
         *state->mutable_report() = *std::move(report);
       } else {
-        state->mutable_report()->set_not_ready(child.problem().empty() ? "does not answer"
-                                                                       : child.problem());
+        state->mutable_report()->set_not_ready(process.problem().empty() ? "does not answer"
+                                                                         : process.problem());
       }
-      if (--gathering->outstanding == 0) gathering->done(std::move(gathering->services));
+      if (--pending->outstanding == 0) pending->done(std::move(pending->services));
     };
-    gathering->calls.push_back(
-        child.client().Call(api::Process::kGetReport, request, kReportTimeout, on_report));
+    pending->calls.push_back(
+        process.client().Call(api::Process::kGetReport, request, kReportTimeout, on_report));
   }
 }
 

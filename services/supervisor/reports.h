@@ -1,4 +1,4 @@
-// Asks every service how it is, and words the answers for /readyz and /metrics.
+// Collects every service's report, and formats them for /readyz and /metrics.
 #pragma once
 
 #include <list>
@@ -8,7 +8,7 @@
 namespace npud::supervisor {
 
 // A service that does not answer within a second is reported as not ready.
-void GatherReports(std::list<Child>& children, bool with_metrics,
+void GatherReports(std::list<ServiceProcess>& processes, bool with_metrics,
                    std::function<void(api::Services)> done);
 
 // One line for each service that is not ready.

@@ -29,7 +29,7 @@ class Supervisor {
         live_settings_(loop_, invocation, settings_, [this] { OnSettingsChanged(); }) {}
 
   absl::Status Run() {
-    // Under hostPID this is not process 1, yet its services' orphans are its to reap.
+    // Under hostPID this is not process 1, but it must still reap its services' orphans.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     const Handle signals = loop_.OnSignals({SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM},
                                            [this](int signal) { OnSignal(signal); });
@@ -38,7 +38,7 @@ class Supervisor {
       ASSIGN_OR_RETURN(http,
                        ServeHttp(loop_, settings_, std::bind_front(&Supervisor::OnHttp, this)));
     }
-    RETURN_IF_ERROR(PutCapabilitiesAside());
+    RETURN_IF_ERROR(DropCapabilitiesUntilExec());
     lock_.Acquire([this](const absl::Status& locked) {
       outcome_ = locked.ok() ? StartServices() : locked;
       if (!outcome_.ok()) Shutdown();
@@ -58,18 +58,18 @@ class Supervisor {
     RETURN_IF_ERROR(log_file_.Start(settings_));
     log::Info("npud {} is starting {}", kVersion, Names());
     RETURN_IF_ERROR(WithContext("runDirectory", WriteResolvedSettings()));
-    std::vector<Child*> background;
+    std::vector<ServiceProcess*> background;
     for (const ServiceEntry& service : services_) {
-      Child& child = children_.emplace_back(loop_, settings_, service.name);
+      ServiceProcess& process = processes_.emplace_back(loop_, settings_, service.name);
       if (service.urgent) {
-        child.Start();
+        process.Start();
       } else {
-        background.push_back(&child);
+        background.push_back(&process);
       }
     }
-    for (Child* child : background) child->Start();
-    watchdog_ = loop_.Every(settings_.stall_timeout / kBeatsPerTimeout, [this] {
-      for (Child& child : children_) child.CheckProgress();
+    for (ServiceProcess* process : background) process->Start();
+    watchdog_ = loop_.Every(settings_.stall_timeout / kHeartbeatsPerTimeout, [this] {
+      for (ServiceProcess& process : processes_) process.CheckHeartbeat();
     });
 
     server_.OnCall(api::Supervisor::kRestart, [this](const auto& request, const auto& reply) {
@@ -87,10 +87,10 @@ class Supervisor {
   }
 
   void OnSettingsChanged() {
-    if (children_.empty()) return;
+    if (processes_.empty()) return;
     if (const absl::Status written = WriteResolvedSettings(); !written.ok())
       log::Error("{}", written);
-    for (const Child& child : children_) child.Signal(kReloadSignal);
+    for (const ServiceProcess& process : processes_) process.Signal(kReloadSignal);
   }
 
   void OnSignal(int signal) {
@@ -98,7 +98,7 @@ class Supervisor {
       Reap();
     } else if (signal == SIGHUP) {
       live_settings_.Reload();
-      for (const Child& child : children_) child.Signal(SIGHUP);
+      for (const ServiceProcess& process : processes_) process.Signal(SIGHUP);
     } else {
       Shutdown();
     }
@@ -107,29 +107,29 @@ class Supervisor {
   void Reap() {
     int status = 0;
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-      for (Child& child : children_) {
-        if (child.state().pid() == pid) child.OnExit(status);
+      for (ServiceProcess& process : processes_) {
+        if (process.state().pid() == pid) process.OnExit(status);
       }
     }
   }
 
   void Shutdown() {
-    if (!std::exchange(stopping_, true)) StopFrom(children_.rbegin());
+    if (!std::exchange(stopping_, true)) StopFrom(processes_.rbegin());
   }
 
-  void StopFrom(const std::list<Child>::reverse_iterator& child) {
-    if (child == children_.rend()) {
+  void StopFrom(const std::list<ServiceProcess>::reverse_iterator& process) {
+    if (process == processes_.rend()) {
       loop_.Stop();
     } else {
-      child->Stop([this, child] { StopFrom(std::next(child)); });
+      process->Stop([this, process] { StopFrom(std::next(process)); });
     }
   }
 
   void OnRestart(const std::string& name, const decltype(api::Supervisor::kRestart)::Reply& reply) {
-    for (Child& child : children_) {
-      if (child.state().name() != name) continue;
+    for (ServiceProcess& process : processes_) {
+      if (process.state().name() != name) continue;
       log::Info("restarting {} on request", name);
-      child.Restart([reply] { reply(api::Empty()); });
+      process.Restart([reply] { reply(api::Empty()); });
       return;
     }
     reply(absl::NotFoundError(
@@ -137,7 +137,7 @@ class Supervisor {
   }
 
   void Gather(bool with_metrics, std::function<void(api::Services)> done) {
-    GatherReports(children_, with_metrics, [this, done = std::move(done)](api::Services services) {
+    GatherReports(processes_, with_metrics, [this, done = std::move(done)](api::Services services) {
       api::ServiceState& own = *services.add_services();
       own.set_name("supervisor");
       own.set_pid(getpid());
@@ -150,14 +150,14 @@ class Supervisor {
 
   void OnHttp(std::string_view path, const Respond& respond) {
     if (path == "/" || path == "/healthz") {
-      const auto stuck = std::ranges::find_if(children_, &Child::unkillable);
-      respond(stuck == children_.end()
-                  ? HttpResponse{200, "ok"}
-                  : HttpResponse{503, "unhealthy: " + stuck->state().name() + " is stuck\n"});
+      const auto stuck = std::ranges::find_if(processes_, &ServiceProcess::unkillable);
+      respond(stuck == processes_.end()
+                  ? HttpReply{200, "ok"}
+                  : HttpReply{503, "unhealthy: " + stuck->state().name() + " is stuck\n"});
     } else if (path == "/readyz") {
       Gather(/*with_metrics=*/false, [respond](const api::Services& services) {
         const std::string reasons = ReasonsNotReady(services);
-        respond(reasons.empty() ? HttpResponse{200, "ok"} : HttpResponse{503, reasons});
+        respond(reasons.empty() ? HttpReply{200, "ok"} : HttpReply{503, reasons});
       });
     } else if (path == "/metrics") {
       Gather(/*with_metrics=*/true,
@@ -171,11 +171,11 @@ class Supervisor {
   const std::vector<ServiceEntry> services_;
   const int64_t started_ms_ = UnixMillis();
   Loop loop_;
-  // Let go of last, once the sockets that a successor will make anew are gone.
+  // Released last, so that a successor binds its sockets only after ours are gone.
   NodeLock lock_{loop_, settings_};
   LogFile log_file_;
   LiveSettings live_settings_;
-  std::list<Child> children_;
+  std::list<ServiceProcess> processes_;
   rpc::Server server_{loop_};
   Handle watchdog_;
   bool stopping_ = false;

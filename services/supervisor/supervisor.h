@@ -1,4 +1,4 @@
-// The entry point of the pod: keeps the services running, and speaks for them on the HTTP port.
+// The entry point of the pod: keeps the services running, and serves their health and metrics.
 #pragma once
 
 #include "common/service/service.h"

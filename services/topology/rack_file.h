@@ -20,7 +20,7 @@ struct RackCopy {
 // Nothing on a node that has no such file, or without the setting.
 std::optional<RackCopy> PlanRackCopy(const api::Board& board, const Settings& settings);
 
-// Does nothing until the super-pod's folder exists, which is another component's to make. May
+// Does nothing until the super-pod's folder exists, which another component creates. May
 // block for ever on a network mount.
 absl::Status Copy(const RackCopy& copy, const HostFiles& files);
 

@@ -1,7 +1,9 @@
 #include "services/topology/service.h"
 
+#include "common/async/coroutine.h"
 #include "common/async/worker.h"
 #include "common/base/log.h"
+#include "common/npu/devices.h"
 #include "common/rpc/snapshots.h"
 #include "protos/hardware.rpc.h"
 #include "services/topology/node_file.h"
@@ -16,33 +18,28 @@ constexpr Gauge kWritten{"npud_topology_file_ok", "1 unless a topology file cann
 constexpr Duration kCheckPeriod = 30s;
 constexpr Duration kHungAfter = 10s;
 
-// Keeps one file right, on a thread of its own: a hung mount then costs only this file, and no
+// Keeps one file up to date, on a thread of its own: a hung mount then costs only this file, and no
 // work piles up behind it.
-class Keeper {
+class FileReconciler {
  public:
-  explicit Keeper(Loop& loop) : loop_(loop), worker_(loop) {}
+  explicit FileReconciler(Loop& loop) : loop_(loop), worker_(loop) {}
 
-  void Keep(Path file, Worker::Job job) {
+  void Set(Path file, Worker::Job job) {
     file_ = std::move(file);
     job_ = std::move(job);
-    outdated_ = busy_;
-    if (!busy_) Run();
+    reconcile_.Request();
   }
 
   bool checked() const { return checked_; }
   const absl::Status& status() const { return status_; }
 
  private:
-  void Run() {
-    busy_ = true;
+  Async<> Reconcile() {
     timer_ = loop_.After(kHungAfter, [this] {
       Report(absl::DeadlineExceededError("the file system of " + file_.string() + " hangs"));
     });
-    worker_.Run(job_, [this](const absl::Status& status) {
-      busy_ = false;
-      Report(status);
-      timer_ = loop_.After(std::exchange(outdated_, false) ? 0ms : kCheckPeriod, [this] { Run(); });
-    });
+    Report(co_await Await<absl::Status>([this](auto done) { worker_.Run(job_, done); }));
+    timer_ = loop_.After(kCheckPeriod, [this] { reconcile_.Request(); });
   }
 
   void Report(const absl::Status& status) {
@@ -53,12 +50,11 @@ class Keeper {
   Loop& loop_;
   Path file_;
   Worker::Job job_;
-  bool busy_ = false;
   bool checked_ = false;
-  bool outdated_ = false;  // The job was replaced while it ran.
   absl::Status status_;
   Handle timer_;
   Worker worker_;
+  SingleFlight reconcile_{loop_, [this] { return Reconcile(); }};
 };
 
 class Topology : public Service {
@@ -77,32 +73,32 @@ class Topology : public Service {
   }
 
   void Collect(Metrics& scrape) const override {
-    for (const auto& [name, keeper] : {std::pair("node", &node_file_), {"rack", &rack_file_}}) {
-      if (keeper->checked()) scrape.Set(kWritten, {{"file", name}}, keeper->status().ok() ? 1 : 0);
+    for (const auto& [name, file] : {std::pair("node", &node_file_), {"rack", &rack_file_}}) {
+      if (file->checked()) scrape.Set(kWritten, {{"file", name}}, file->status().ok() ? 1 : 0);
     }
   }
 
  private:
   void OnHardware() {
     const api::Hardware& hardware = hardware_.latest();
-    if (!hardware.waiting_for().empty() || hardware.chips().empty()) return;
+    if (!HasChips(hardware)) return;
     const Path& path = settings_.topology.file.local;
     const std::string text = NodeFile(hardware, settings_.node.name);
     if (std::exchange(text_, text) != text) {
-      node_file_.Keep(path, [path, text] { return WriteIfDifferent(path, text); });
+      node_file_.Set(path, [path, text] { return WriteIfDifferent(path, text); });
     }
     const std::optional<RackCopy> copy = PlanRackCopy(hardware.board(), settings_);
     if (copy && std::exchange(copy_, copy) != copy) {
-      rack_file_.Keep(copy->target,
-                      [copy, files = HostFiles(settings_)] { return Copy(*copy, files); });
+      rack_file_.Set(copy->target,
+                     [copy, files = HostFiles(settings_)] { return Copy(*copy, files); });
     }
   }
 
   const Settings& settings_;
   std::string text_;
   std::optional<RackCopy> copy_;
-  Keeper node_file_;
-  Keeper rack_file_;
+  FileReconciler node_file_;
+  FileReconciler rack_file_;
   rpc::Subscription<api::Hardware> hardware_;
 };
 

@@ -26,7 +26,8 @@ struct Arguments {
   bool watch = false;
 };
 
-// `own_option` is the command's one beyond -o and --config: "--watch", "--reason TEXT" or none.
+// Options take one dash or two, as in Go. `own_option` is the one that the command has besides -o
+// and --config: "--watch", "--reason TEXT" or none.
 absl::StatusOr<Arguments> ParseArguments(const std::vector<std::string>& words,
                                          std::string_view own_option);
 
@@ -39,17 +40,17 @@ absl::StatusOr<Settings> SettingsInForce(const Arguments& arguments);
 
 // Prints each line of the error, and returns `code`.
 ExitCode Fail(const absl::Status& status, ExitCode code);
-// Likewise. To name a chip or a code that does not exist is a mistake of usage.
+// Likewise. To name a chip or a code that does not exist is a usage error.
 ExitCode Fail(const absl::Status& status);
 
 // Calls a service of the running suite and waits for its answer.
 template <typename Request, typename Response>
-absl::StatusOr<Response> Ask(const Settings& settings, const std::string& service,
-                             rpc::Unary<Request, Response> method,
-                             const std::type_identity_t<Request>& request) {
-  constexpr Duration kPatience = 15s;
+absl::StatusOr<Response> CallService(const Settings& settings, const std::string& service,
+                                     rpc::Unary<Request, Response> method,
+                                     const std::type_identity_t<Request>& request) {
+  constexpr Duration kTimeout = 15s;
   Loop loop;
-  return rpc::Client(loop, SocketOf(settings, service)).CallAndWait(method, request, kPatience);
+  return rpc::Client(loop, SocketOf(settings, service)).CallAndWait(method, request, kTimeout);
 }
 
 }  // namespace npud::cli

@@ -13,8 +13,8 @@ namespace npud::cli {
 namespace {
 
 // `done` is a past participle.
-ExitCode Report(const absl::StatusOr<std::string>& subject, const char* done,
-                const Arguments& arguments) {
+ExitCode PrintOutcome(const absl::StatusOr<std::string>& subject, const char* done,
+                      const Arguments& arguments) {
   if (!subject.ok()) return Fail(subject.status());
   fmt::print("{}\n", arguments.json ? ToJson(JsonObject{{done, *subject}})
                                     : fmt::format("{} {}", done, *subject));
@@ -23,23 +23,23 @@ ExitCode Report(const absl::StatusOr<std::string>& subject, const char* done,
 
 // Returns the chip's name.
 template <typename Request>
-absl::StatusOr<std::string> CommandChip(rpc::Unary<Request, api::Empty> method, Request request,
+absl::StatusOr<std::string> CallForChip(rpc::Unary<Request, api::Empty> method, Request request,
                                         const Arguments& arguments, const Settings& settings) {
-  ASSIGN_OR_RETURN(const NodeView node, LookAtNode(settings));
+  ASSIGN_OR_RETURN(const NodeView node, FetchNodeView(settings));
   ASSIGN_OR_RETURN(const api::Chip* chip, ChipNamed(arguments.operands[0], node, settings));
   request.set_chip(chip->physical_id());
-  RETURN_IF_ERROR(Ask(settings, "monitor", method, request).status());
+  RETURN_IF_ERROR(CallService(settings, "monitor", method, request).status());
   return ChipName(node.hardware.board().family(), chip->physical_id());
 }
 
-// Returns the node's name. The monitor lets go of the driver by ending, so its successor confirms.
+// Returns the node's name. The monitor unloads the driver by exiting, so its successor confirms.
 absl::StatusOr<std::string> SetPaused(bool paused, const Settings& settings) {
-  constexpr Duration kPatience = 60s;
-  RETURN_IF_ERROR(LookAtNode(settings).status());
+  constexpr Duration kTimeout = 60s;
+  RETURN_IF_ERROR(FetchNodeView(settings).status());
   api::Pause request;
   request.set_paused(paused);
-  for (const Instant end = SteadyClock::now() + kPatience; SteadyClock::now() < end;) {
-    const auto progress = Ask(settings, "monitor", api::DriverControl::kSetPaused, request);
+  for (const Instant end = SteadyClock::now() + kTimeout; SteadyClock::now() < end;) {
+    const auto progress = CallService(settings, "monitor", api::DriverControl::kSetPaused, request);
     if (progress.ok() && !progress->letting_go()) {
       return settings.node.name.empty() ? "this node" : settings.node.name;
     }
@@ -55,29 +55,29 @@ absl::StatusOr<std::string> SetPaused(bool paused, const Settings& settings) {
 ExitCode Restart(const Arguments& arguments, const Settings& settings) {
   api::RestartRequest request;
   request.set_service(arguments.operands[0]);
-  const auto answer = Ask(settings, "supervisor", api::Supervisor::kRestart, request);
-  if (!answer.ok()) return Report(answer.status(), "restarted", arguments);
-  return Report(request.service(), "restarted", arguments);
+  const auto answer = CallService(settings, "supervisor", api::Supervisor::kRestart, request);
+  if (!answer.ok()) return PrintOutcome(answer.status(), "restarted", arguments);
+  return PrintOutcome(request.service(), "restarted", arguments);
 }
 
 ExitCode Isolate(const Arguments& arguments, const Settings& settings) {
   api::IsolateRequest request;
   request.set_reason(arguments.reason);
-  return Report(CommandChip(api::Monitor::kIsolate, request, arguments, settings), "isolated",
-                arguments);
+  return PrintOutcome(CallForChip(api::Monitor::kIsolate, request, arguments, settings), "isolated",
+                      arguments);
 }
 
 ExitCode Release(const Arguments& arguments, const Settings& settings) {
-  return Report(CommandChip(api::Monitor::kRelease, {}, arguments, settings), "released",
-                arguments);
+  return PrintOutcome(CallForChip(api::Monitor::kRelease, {}, arguments, settings), "released",
+                      arguments);
 }
 
 ExitCode Pause(const Arguments& arguments, const Settings& settings) {
-  return Report(SetPaused(true, settings), "paused", arguments);
+  return PrintOutcome(SetPaused(true, settings), "paused", arguments);
 }
 
 ExitCode Resume(const Arguments& arguments, const Settings& settings) {
-  return Report(SetPaused(false, settings), "resumed", arguments);
+  return PrintOutcome(SetPaused(false, settings), "resumed", arguments);
 }
 
 }  // namespace npud::cli

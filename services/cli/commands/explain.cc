@@ -17,7 +17,7 @@ namespace {
 
 using Point = api::Explanation::Point;
 
-struct Account {
+struct ExplainedSubject {
   std::string subject;
   // Empty for a code.
   std::string state;
@@ -45,29 +45,30 @@ void AddHoldings(const api::Holdings& holdings, int chip, api::Explanation& expl
   }
 }
 
-absl::StatusOr<Account> Inquire(const std::string& word, const Settings& settings) {
-  ASSIGN_OR_RETURN(const NodeView node, LookAtNode(settings));
-  Account account{word};
+absl::StatusOr<ExplainedSubject> FetchExplanation(const std::string& word,
+                                                  const Settings& settings) {
+  ASSIGN_OR_RETURN(const NodeView node, FetchNodeView(settings));
+  ExplainedSubject explained{word};
   api::Question question;
   if (LooksLikeCode(word)) {
     question.set_code(word);
   } else {
     ASSIGN_OR_RETURN(const api::Chip* chip, ChipNamed(word, node, settings));
     question.set_chip(chip->physical_id());
-    account.subject = ChipName(node.hardware.board().family(), chip->physical_id());
-    account.state = node.holdings ? StateName(Assess(*chip, *node.holdings).state) : "unknown";
+    explained.subject = ChipName(node.hardware.board().family(), chip->physical_id());
+    explained.state = node.holdings ? StateName(Assess(*chip, *node.holdings).state) : "unknown";
   }
-  ASSIGN_OR_RETURN(account.explanation,
-                   Ask(settings, "monitor", api::Explainer::kExplain, question));
+  ASSIGN_OR_RETURN(explained.explanation,
+                   CallService(settings, "monitor", api::Explainer::kExplain, question));
   if (question.has_chip() && node.holdings)
-    AddHoldings(*node.holdings, question.chip(), account.explanation);
-  return account;
+    AddHoldings(*node.holdings, question.chip(), explained.explanation);
+  return explained;
 }
 
-std::string AsText(const Account& account) {
+std::string AsText(const ExplainedSubject& explained) {
   std::vector<std::string> lines;
-  if (!account.state.empty()) lines.push_back(account.subject + " is " + account.state);
-  for (const Point& point : account.explanation.points()) {
+  if (!explained.state.empty()) lines.push_back(explained.subject + " is " + explained.state);
+  for (const Point& point : explained.explanation.points()) {
     if (!lines.empty()) lines.emplace_back();
     lines.push_back(point.what() + (point.level().empty() ? "" : ": " + point.level()));
     if (point.since_ms() != 0) {
@@ -77,8 +78,8 @@ std::string AsText(const Account& account) {
     for (const std::string& why : point.why()) lines.push_back("  why:       " + why);
     if (!point.way_back().empty()) lines.push_back("  way back:  " + point.way_back());
   }
-  if (!account.explanation.history().empty()) lines.insert(lines.end(), {"", "history:"});
-  for (const auto& happening : account.explanation.history()) {
+  if (!explained.explanation.history().empty()) lines.insert(lines.end(), {"", "history:"});
+  for (const auto& happening : explained.explanation.history()) {
     lines.push_back(fmt::format("  {}  {}", Timestamp(happening.time_ms()), happening.what()));
   }
   std::string text;
@@ -89,9 +90,9 @@ std::string AsText(const Account& account) {
   return text;
 }
 
-std::string AsJson(const Account& account) {
+std::string AsJson(const ExplainedSubject& explained) {
   JsonArray points;
-  for (const Point& point : account.explanation.points()) {
+  for (const Point& point : explained.explanation.points()) {
     points.push_back(JsonObject{{"what", point.what()},
                                 {"level", point.level()},
                                 {"since", point.since_ms() == 0 ? "" : Timestamp(point.since_ms())},
@@ -99,12 +100,12 @@ std::string AsJson(const Account& account) {
                                 {"wayBack", point.way_back()}});
   }
   JsonArray history;
-  for (const auto& happening : account.explanation.history()) {
+  for (const auto& happening : explained.explanation.history()) {
     history.push_back(
         JsonObject{{"time", Timestamp(happening.time_ms())}, {"what", happening.what()}});
   }
-  return ToJson(JsonObject{{"subject", account.subject},
-                           {"state", account.state},
+  return ToJson(JsonObject{{"subject", explained.subject},
+                           {"state", explained.state},
                            {"points", points},
                            {"history", history}}) +
          "\n";
@@ -113,9 +114,10 @@ std::string AsJson(const Account& account) {
 }  // namespace
 
 ExitCode Explain(const Arguments& arguments, const Settings& settings) {
-  const absl::StatusOr<Account> account = Inquire(arguments.operands[0], settings);
-  if (!account.ok()) return Fail(account.status());
-  fmt::print("{}", (arguments.json ? AsJson : AsText)(*account));
+  const absl::StatusOr<ExplainedSubject> explained =
+      FetchExplanation(arguments.operands[0], settings);
+  if (!explained.ok()) return Fail(explained.status());
+  fmt::print("{}", (arguments.json ? AsJson : AsText)(*explained));
   return kSuccess;
 }
 

@@ -14,7 +14,7 @@
 namespace npud::cli {
 namespace {
 
-constexpr Duration kSnapshotPatience = 1s;
+constexpr Duration kSnapshotTimeout = 1s;
 
 template <typename Snapshot>
 std::optional<Snapshot> FirstSnapshot(const Settings& settings, const std::string& service,
@@ -26,21 +26,21 @@ std::optional<Snapshot> FirstSnapshot(const Settings& settings, const std::strin
   const Handle read = client.Read(
       method, {}, [&](Snapshot first) { snapshot = std::move(first); },
       [&](const absl::Status&) { ended = true; });
-  loop.RunUntil([&] { return snapshot || ended; }, kSnapshotPatience);
+  loop.RunUntil([&] { return snapshot || ended; }, kSnapshotTimeout);
   return snapshot;
 }
 
 }  // namespace
 
-absl::StatusOr<NodeView> LookAtNode(const Settings& settings) {
+absl::StatusOr<NodeView> FetchNodeView(const Settings& settings) {
   const absl::StatusOr<api::Services> services =
-      Ask(settings, "supervisor", api::Supervisor::kListServices, {});
+      CallService(settings, "supervisor", api::Supervisor::kListServices, {});
   if (!services.ok())
     return WithContext("the suite is not running; try npud doctor", services.status());
   NodeView node{.services = *services};
   node.hardware.set_waiting_for("the monitor, which does not answer");
   node.hardware = FirstSnapshot(settings, "monitor", api::Monitor::kWatch).value_or(node.hardware);
-  if (!node.hardware.waiting_for().empty()) return node;
+  if (!HasChips(node.hardware)) return node;
   node.holdings = FirstSnapshot(settings, "plugin", api::Plugin::kWatch);
   node.findings =
       FirstSnapshot(settings, "duplicates", api::Duplicates::kWatch).value_or(node.findings);
@@ -54,7 +54,7 @@ const std::string& ServiceProblem(const api::Report& report) {
 absl::StatusOr<const api::Chip*> ChipNamed(const std::string& name, const NodeView& node,
                                            const Settings& settings) {
   const api::Hardware& hardware = node.hardware;
-  if (hardware.chips().empty())
+  if (!HasChips(hardware))
     return absl::UnavailableError("no chips are known: waiting for " + hardware.waiting_for());
   ASSIGN_OR_RETURN(const CustomNames names,
                    CustomNames::Load(settings.allocation.custom_names_file.local));

@@ -21,7 +21,7 @@ struct NodeView {
 };
 
 // Fails if the supervisor does not answer.
-absl::StatusOr<NodeView> LookAtNode(const Settings& settings);
+absl::StatusOr<NodeView> FetchNodeView(const Settings& settings);
 
 // Why a service is not ready or else degraded. Empty if it is well.
 const std::string& ServiceProblem(const api::Report& report);

@@ -103,7 +103,7 @@ std::string AsJson(const NodeView& node, const Settings& settings) {
 }
 
 std::string ChipsAsText(const NodeView& node, const Settings& settings) {
-  if (node.hardware.chips().empty())
+  if (!HasChips(node.hardware))
     return Table({{"No chips yet: waiting for " + node.hardware.waiting_for()}});
   std::vector<std::vector<std::string>> rows = {{"CHIP", "STATE", "SINCE", "HOLDER", "WHY"}};
   for (const api::Chip& chip : node.hardware.chips()) {
@@ -138,7 +138,7 @@ std::string AsText(const NodeView& node, const Settings& settings) {
 [[noreturn]] void Watch(const Arguments& arguments, const Settings& settings) {
   const bool redraw = !arguments.json && isatty(STDOUT_FILENO) != 0;
   for (std::string shown;; std::this_thread::sleep_for(kWatchPeriod)) {
-    const absl::StatusOr<NodeView> node = LookAtNode(settings);
+    const absl::StatusOr<NodeView> node = FetchNodeView(settings);
     const std::string error = MessageOf(node.status());
     const std::string json =
         node.ok() ? AsJson(*node, settings) : ToJson(JsonObject{{"error", error}}) + "\n";
@@ -153,7 +153,7 @@ std::string AsText(const NodeView& node, const Settings& settings) {
 
 ExitCode ShowStatus(const Arguments& arguments, const Settings& settings) {
   if (arguments.watch) Watch(arguments, settings);
-  const absl::StatusOr<NodeView> node = LookAtNode(settings);
+  const absl::StatusOr<NodeView> node = FetchNodeView(settings);
   if (!node.ok()) return Fail(node.status(), kFailure);
   fmt::print("{}", (arguments.json ? AsJson : AsText)(*node, settings));
   const bool faulty = std::ranges::any_of(node->hardware.chips(), [](const api::Chip& chip) {

@@ -12,16 +12,16 @@
 namespace npud::duplicates {
 
 // A whole chip, or one vNPU of it.
-struct Use {
+struct ChipUse {
   int chip;  // A physical ID.
   std::optional<uint32_t> vnpu;
 
-  auto operator<=>(const Use&) const = default;
+  auto operator<=>(const ChipUse&) const = default;
 };
 
 // A chip or a vNPU as the host shows it.
 struct HostDevice {
-  Use use;
+  ChipUse use;
   // In its node's name and in ASCEND_VISIBLE_DEVICES. It need not be the minor number.
   int number;
   std::optional<DeviceId> id;  // Nothing if the node cannot be seen.
@@ -29,14 +29,14 @@ struct HostDevice {
   std::vector<std::string> process_cgroups;
 };
 
-struct Reach {
-  std::set<Use> uses;
-  // It could open any chip. That alone is no use of one.
+struct ChipAccess {
+  std::set<ChipUse> uses;
+  // It could open any chip. That alone does not count as using one.
   bool every_chip = false;
 };
 
 // `pods_have_ascend_runtime`: that runtime is the default for pods, whatever their records say.
-Reach ReachOf(const Container& container, const std::vector<HostDevice>& devices,
-              bool pods_have_ascend_runtime);
+ChipAccess AccessOf(const Container& container, const std::vector<HostDevice>& devices,
+                    bool pods_have_ascend_runtime);
 
 }  // namespace npud::duplicates

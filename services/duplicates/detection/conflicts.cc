@@ -12,9 +12,9 @@ namespace {
 
 constexpr size_t kMostNamed = 5;
 
-struct User {
+struct ChipUser {
   const Container* container;
-  Use use;
+  ChipUse use;
   bool allocated;
 };
 
@@ -30,25 +30,25 @@ class Allocations {
     }
   }
 
-  const std::set<Use>& Of(const Container& container) const {
+  const std::set<ChipUse>& Of(const Container& container) const {
     if (!container.in_pod()) return none_;
     return Find(container.identity.pod_namespace(), container.identity.pod_name());
   }
 
   // A holding that has no pod's name yet may be any pod's.
-  bool Cover(const Container& container, const Use& use) const {
+  bool Cover(const Container& container, const ChipUse& use) const {
     return Of(container).contains(use) || Of(container).contains({use.chip}) ||
            (container.in_pod() && Find("", "").contains(use));
   }
 
  private:
-  const std::set<Use>& Find(const std::string& ns, const std::string& name) const {
+  const std::set<ChipUse>& Find(const std::string& ns, const std::string& name) const {
     const auto found = by_pod_.find({ns, name});
     return found == by_pod_.end() ? none_ : found->second;
   }
 
-  std::map<std::pair<std::string, std::string>, std::set<Use>> by_pod_;
-  std::set<Use> none_;
+  std::map<std::pair<std::string, std::string>, std::set<ChipUse>> by_pod_;
+  std::set<ChipUse> none_;
 };
 
 bool IsOwn(const Container& container, const Settings& settings) {
@@ -60,7 +60,7 @@ bool SamePod(const api::RunningContainer& a, const api::RunningContainer& b) {
   return a.id() == b.id() || (!a.pod_uid().empty() && a.pod_uid() == b.pod_uid());
 }
 
-bool Clash(const User& a, const User& b, bool sharing) {
+bool Clash(const ChipUser& a, const ChipUser& b, bool sharing) {
   const bool separate_slices = a.use.vnpu && b.use.vnpu && a.use.vnpu != b.use.vnpu;
   return !(sharing && a.allocated && b.allocated) && !separate_slices &&
          !SamePod(a.container->identity, b.container->identity);
@@ -85,12 +85,12 @@ void Add(api::Finding::Kind kind, int chip, const std::vector<const Container*>&
   for (const Container* container : containers) *finding.add_containers() = container->identity;
 }
 
-void AddUnallocated(const Container& container, int chip, const std::set<Use>& given,
+void AddUnallocated(const Container& container, int chip, const std::set<ChipUse>& given,
                     api::Family family, api::Findings& findings) {
   std::string description = Describe(container) + " has " + ChipName(family, chip);
   std::vector<std::string> names;
   names.reserve(given.size());
-  for (const Use& use : given) {
+  for (const ChipUse& use : given) {
     names.push_back((use.vnpu ? fmt::format("vNPU {} of ", *use.vnpu) : "") +
                     ChipName(family, use.chip));
   }
@@ -100,14 +100,14 @@ void AddUnallocated(const Container& container, int chip, const std::set<Use>& g
       {&container}, std::move(description), findings);
 }
 
-void AddClash(int chip, const std::vector<User>& users, bool sharing, api::Family family,
+void AddClash(int chip, const std::vector<ChipUser>& users, bool sharing, api::Family family,
               api::Findings& findings) {
   std::vector<const Container*> clashing;
   std::vector<std::string> names;
-  for (const User& user : users) {
+  for (const ChipUser& user : users) {
     if (!clashing.empty() && clashing.back() == user.container) continue;
     if (std::ranges::none_of(users,
-                             [&](const User& other) { return Clash(user, other, sharing); })) {
+                             [&](const ChipUser& other) { return Clash(user, other, sharing); })) {
       continue;
     }
     clashing.push_back(user.container);
@@ -124,22 +124,24 @@ void AddClash(int chip, const std::vector<User>& users, bool sharing, api::Famil
 
 }  // namespace
 
-api::Findings Judge(const std::vector<const Container*>& containers, const Node& node,
-                    const api::Holdings& holdings, const Settings& settings) {
+api::Findings FindConflicts(const std::vector<const Container*>& containers,
+                            const NodeDevices& node, const api::Holdings& holdings,
+                            const Settings& settings) {
   const Allocations allocations(holdings);
   api::Findings findings;
-  std::map<int, std::vector<User>> users;  // By chip.
+  std::map<int, std::vector<ChipUser>> users;  // By chip.
   for (const Container* container : containers) {
     if (IsOwn(*container, settings)) continue;
-    Reach reach = ReachOf(*container, node.devices, settings.allocation.ascend_runtime_present);
-    const std::set<Use>& given = allocations.Of(*container);
-    if (reach.every_chip) {
+    ChipAccess access =
+        AccessOf(*container, node.devices, settings.allocation.ascend_runtime_present);
+    const std::set<ChipUse>& given = allocations.Of(*container);
+    if (access.every_chip) {
       Add(api::Finding::PRIVILEGED, -1, {container},
           Describe(*container) + " is privileged and can reach every chip", findings);
-      reach.uses.insert(given.begin(), given.end());  // Its spec cannot show them.
+      access.uses.insert(given.begin(), given.end());  // Its spec cannot show them.
     }
     int reported = -1;
-    for (const Use& use : reach.uses) {
+    for (const ChipUse& use : access.uses) {
       const bool allocated = allocations.Cover(*container, use);
       users[use.chip].push_back({container, use, allocated});
       if (!allocated && std::exchange(reported, use.chip) != use.chip) {

@@ -12,12 +12,13 @@
 
 namespace npud::duplicates {
 
-struct Node {
+struct NodeDevices {
   api::Family family = api::FAMILY_UNKNOWN;
   std::vector<HostDevice> devices;
 };
 
-api::Findings Judge(const std::vector<const Container*>& containers, const Node& node,
-                    const api::Holdings& holdings, const Settings& settings);
+api::Findings FindConflicts(const std::vector<const Container*>& containers,
+                            const NodeDevices& node, const api::Holdings& holdings,
+                            const Settings& settings);
 
 }  // namespace npud::duplicates

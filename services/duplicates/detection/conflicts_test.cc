@@ -62,7 +62,8 @@ class Judging : public testing::Test {
 
   std::vector<int> ChipsOf(const Container& container) const {
     std::vector<int> chips;
-    for (const Use& use : ReachOf(container, node.devices, false).uses) chips.push_back(use.chip);
+    for (const ChipUse& use : AccessOf(container, node.devices, false).uses)
+      chips.push_back(use.chip);
     return chips;
   }
   std::vector<int> Visible(const std::string& value) {
@@ -72,13 +73,13 @@ class Judging : public testing::Test {
   std::vector<std::string> Found() const {
     std::vector<const Container*> all;
     for (const Container& container : containers) all.push_back(&container);
-    const api::Findings findings = Judge(all, node, holdings, settings);
+    const api::Findings findings = FindConflicts(all, node, holdings, settings);
     std::vector<std::string> lines;
     for (const api::Finding& finding : findings.findings()) lines.push_back(finding.description());
     return lines;
   }
 
-  Node node{.family = api::FAMILY_910B};
+  NodeDevices node{.family = api::FAMILY_910B};
   Settings settings{};
   api::Holdings holdings;
   std::list<Container> containers;

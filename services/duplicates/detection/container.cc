@@ -16,7 +16,7 @@ bool MentionsAscend(const std::string& text) {
   return absl::AsciiStrToLower(text).find("ascend") != std::string::npos;
 }
 
-std::optional<Container> Identify(const std::string& id, const Labels& labels) {
+std::optional<Container> Identify(const std::string& id, const LabelLookup& labels) {
   if (labels("io.cri-containerd.kind") == "sandbox" ||
       labels("io.kubernetes.docker.type") == "podsandbox") {
     return std::nullopt;
@@ -105,8 +105,8 @@ bool Container::MayReachChips() const {
          std::ranges::any_of(rules, &Rule::allow);
 }
 
-std::optional<Container> FromOciSpec(const std::string& id, const Labels& labels, const Json& spec,
-                                     const std::string& runtime) {
+std::optional<Container> FromOciSpec(const std::string& id, const LabelLookup& labels,
+                                     const Json& spec, const std::string& runtime) {
   std::optional<Container> container = Identify(id, labels);
   if (!container) return std::nullopt;
   ReadEnvironment(ItemsAt(spec, "process", "env"), *container);

@@ -1,4 +1,4 @@
-// A running container, as far as it bears on chips, read from what its runtime says of it.
+// A running container, reduced to what gives it access to chips, parsed from its runtime's record.
 #pragma once
 
 #include <functional>
@@ -25,7 +25,7 @@ struct Container {
     bool allow;
     DeviceId devices;
   };
-  struct Node {
+  struct DeviceNode {
     std::string name;  // Such as "davinci3".
     std::optional<DeviceId> id;
   };
@@ -36,7 +36,7 @@ struct Container {
   // The device cgroup's rules on reading and writing, of which the last that matches counts.
   std::vector<Rule> rules;
   // The chips' nodes that it was given and may open.
-  std::vector<Node> nodes;
+  std::vector<DeviceNode> nodes;
   // The device names of Huawei's CDI devices, where the runtime does not show them resolved.
   std::vector<std::string> cdi_devices;
   // ASCEND_VISIBLE_DEVICES, which does something only under an Ascend runtime.
@@ -50,12 +50,12 @@ struct Container {
 };
 
 // Gives a label's value, or nothing.
-using Labels = std::function<std::string(const char* key)>;
+using LabelLookup = std::function<std::string(const char* key)>;
 
 // `runtime` is whatever the engine says of the program that runs the container. Both give nothing
 // for a pod's sandbox, which is privileged if the pod is but never does anything.
-std::optional<Container> FromOciSpec(const std::string& id, const Labels& labels, const Json& spec,
-                                     const std::string& runtime);
+std::optional<Container> FromOciSpec(const std::string& id, const LabelLookup& labels,
+                                     const Json& spec, const std::string& runtime);
 std::optional<Container> FromDockerInspection(const Json& inspection);
 
 }  // namespace npud::duplicates

@@ -1,4 +1,5 @@
 // containerd, in all its namespaces. A key is "NAMESPACE/ID".
+#include "common/async/coroutine.h"
 #include "common/rpc/client.h"
 #include "protos/runtime/containerd_containers.rpc.h"
 #include "protos/runtime/containerd_events.rpc.h"
@@ -44,7 +45,7 @@ absl::StatusOr<std::optional<Container>> Read(
 
 class Containerd : public Runtime {
  public:
-  Containerd(Loop& loop, const Path& socket) : client_(loop, socket) {}
+  Containerd(Loop& loop, const Path& socket) : loop_(loop), client_(loop, socket) {}
 
   std::optional<Handle> Subscribe(Listener listener) override {
     events::SubscribeRequest request;
@@ -56,19 +57,7 @@ class Containerd : public Runtime {
         listener.on_end);
   }
 
-  Handle List(Listed done) override {
-    auto listing = std::make_shared<Listing>(Listing{.done = std::move(done)});
-    listing->call = client_.Call(namespaces::Namespaces::kList, {}, kRuntimeTimeout,
-                                 [this, &state = *listing](const auto& response) {
-                                   if (response.ok()) {
-                                     for (const auto& one : response->namespaces()) {
-                                       state.namespaces.push_back(one.name());
-                                     }
-                                   }
-                                   ListNext(state, response.status());
-                                 });
-    return Handle([listing] { listing->call.Cancel(); });
-  }
+  Handle List(Listed done) override { return Spawn(loop_, ListAndReply(std::move(done))); }
 
   Handle Inspect(const std::string& key, Inspected done) override {
     const std::string ns = key.substr(0, key.find('/'));
@@ -81,34 +70,29 @@ class Containerd : public Runtime {
   }
 
  private:
-  struct Listing {
-    Listed done;
-    std::vector<std::string> namespaces;  // Those still to be listed.
-    std::set<std::string> keys;
-    Handle call;
-  };
-
-  void ListNext(Listing& listing, const absl::Status& status) {
-    if (!status.ok() || listing.namespaces.empty()) {
-      const Listed done = std::move(listing.done);  // It may destroy the listing.
-      status.ok() ? done(std::move(listing.keys)) : done(status);
-      return;
-    }
-    const std::string ns = std::move(listing.namespaces.back());
-    listing.namespaces.pop_back();
-    const auto reply = [this, ns, &listing](const absl::StatusOr<tasks::ListTasksResponse>& list) {
-      if (list.ok()) {
-        for (const tasks::Process& task : list->tasks()) {
-          if (task.status() == tasks::Process::RUNNING || task.status() >= tasks::Process::PAUSED) {
-            listing.keys.insert(ns + "/" + task.id());
-          }
-        }
-      }
-      ListNext(listing, list.status());
-    };
-    listing.call = client_.Call(tasks::Tasks::kList, {}, kRuntimeTimeout, reply, In(ns));
+  template <typename Request, typename Response>
+  Async<absl::StatusOr<Response>> Call(rpc::Unary<Request, Response> method, rpc::Headers headers) {
+    return Await<absl::StatusOr<Response>>([this, method, headers = std::move(headers)](auto done) {
+      return client_.Call(method, {}, kRuntimeTimeout, done, headers);
+    });
   }
 
+  Async<absl::StatusOr<std::set<std::string>>> ListRunning() {
+    std::set<std::string> keys;
+    CO_ASSIGN_OR_RETURN(const auto all, co_await Call(namespaces::Namespaces::kList, {}));
+    for (const auto& ns : all.namespaces()) {
+      CO_ASSIGN_OR_RETURN(const auto list, co_await Call(tasks::Tasks::kList, In(ns.name())));
+      for (const tasks::Process& task : list.tasks()) {
+        if (task.status() == tasks::Process::RUNNING || task.status() >= tasks::Process::PAUSED)
+          keys.insert(ns.name() + "/" + task.id());
+      }
+    }
+    co_return keys;
+  }
+
+  Async<> ListAndReply(Listed done) { done(co_await ListRunning()); }
+
+  Loop& loop_;
   rpc::Client client_;
 };
 

@@ -60,7 +60,7 @@ inline std::vector<RuntimeSocket> RuntimeSockets(const Settings& settings) {
 
 // For a protobuf map, which must outlive the result.
 template <typename Map>
-Labels LabelsIn(const Map& map) {
+LabelLookup LabelsIn(const Map& map) {
   return [&map](const char* key) { return map.contains(key) ? map.at(key) : ""; };
 }
 

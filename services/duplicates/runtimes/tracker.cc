@@ -8,11 +8,12 @@ namespace {
 constexpr Duration kPollPeriod = 5s;
 // containerd does not confirm a subscription, so a second scan soon follows the first.
 constexpr Duration kSecondScan = 2s;
-constexpr Duration kAuditPeriod = 5min;
+constexpr Duration kResyncPeriod = 5min;
 
 }  // namespace
 
-Tracker::Tracker(Loop& loop, std::string name, std::unique_ptr<Runtime> runtime, Task on_change)
+ContainerTracker::ContainerTracker(Loop& loop, std::string name, std::unique_ptr<Runtime> runtime,
+                                   Task on_change)
     : loop_(loop),
       name_(std::move(name)),
       runtime_(std::move(runtime)),
@@ -20,7 +21,7 @@ Tracker::Tracker(Loop& loop, std::string name, std::unique_ptr<Runtime> runtime,
   Connect();
 }
 
-void Tracker::Connect() {
+void ContainerTracker::Connect() {
   subscription_ = runtime_->Subscribe(
       {.on_change = [this](const std::string& key,
                            bool running) { Add({running ? Step::kInspect : Step::kForget, key}); },
@@ -32,12 +33,12 @@ void Tracker::Connect() {
   Add({Step::kList});
 }
 
-void Tracker::Add(Step step) {
+void ContainerTracker::Add(Step step) {
   steps_.push_back(std::move(step));
   Work();
 }
 
-void Tracker::Work() {
+void ContainerTracker::Work() {
   while (!call_ && !steps_.empty()) {
     const Step step = std::move(steps_.front());
     steps_.pop_front();
@@ -46,7 +47,8 @@ void Tracker::Work() {
         keys.ok() ? OnList(*keys) : Fail(keys.status());
       });
     } else if (step.kind == Step::kInspect) {
-      call_ = runtime_->Inspect(step.key, std::bind_front(&Tracker::OnInspected, this, step.key));
+      call_ = runtime_->Inspect(step.key,
+                                std::bind_front(&ContainerTracker::OnInspected, this, step.key));
     } else if (step.kind == Step::kEndOfScan) {
       EndScan();
     } else if (const auto forgotten = containers_.extract(step.key)) {
@@ -58,7 +60,7 @@ void Tracker::Work() {
   if (!scanning_ && std::exchange(changed_, false)) on_change_();
 }
 
-void Tracker::OnList(const std::set<std::string>& keys) {
+void ContainerTracker::OnList(const std::set<std::string>& keys) {
   call_.reset();
   scanning_ = true;
   steps_.push_front({Step::kEndOfScan});
@@ -71,8 +73,8 @@ void Tracker::OnList(const std::set<std::string>& keys) {
   Work();
 }
 
-void Tracker::OnInspected(const std::string& key,
-                          absl::StatusOr<std::optional<Container>> container) {
+void ContainerTracker::OnInspected(const std::string& key,
+                                   absl::StatusOr<std::optional<Container>> container) {
   if (container.ok()) {
     const bool matters = container->has_value() && (*container)->MayReachChips();
     changed_ |= matters;
@@ -92,7 +94,7 @@ void Tracker::OnInspected(const std::string& key,
   Work();
 }
 
-void Tracker::EndScan() {
+void ContainerTracker::EndScan() {
   if (!scanned_ || !status_.ok()) {
     log::Info("watching {}, which runs {} containers", name_, containers_.size());
     changed_ = true;
@@ -101,11 +103,11 @@ void Tracker::EndScan() {
   scanned_ = true;
   status_ = absl::OkStatus();
   backoff_.Reset();
-  timer_ = loop_.After(subscription_ ? std::exchange(scan_pause_, kAuditPeriod) : kPollPeriod,
+  timer_ = loop_.After(subscription_ ? std::exchange(scan_pause_, kResyncPeriod) : kPollPeriod,
                        [this] { Add({Step::kList}); });
 }
 
-void Tracker::Fail(const absl::Status& status) {
+void ContainerTracker::Fail(const absl::Status& status) {
   const bool news = std::exchange(status_, status).ok();
   subscription_.reset();
   call_.reset();

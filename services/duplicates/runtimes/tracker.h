@@ -1,7 +1,8 @@
-// Knows one runtime's running containers: subscribes, then scans, and does both again after a gap.
+// An informer for one runtime's running containers: subscribes, then scans, and does both again
+// after a failure.
 //
-// Scans and events are worked off in one line, so an event that comes during a scan is applied
-// after it and has the last word.
+// Scans and events share one work queue, so an event that comes during a scan is applied after it,
+// and wins.
 #pragma once
 
 #include <deque>
@@ -14,12 +15,12 @@
 
 namespace npud::duplicates {
 
-class Tracker {
+class ContainerTracker {
  public:
   // By the runtime's key; null for one that cannot reach a chip.
   using Containers = std::map<std::string, std::unique_ptr<const Container>>;
 
-  Tracker(Loop& loop, std::string name, std::unique_ptr<Runtime> runtime, Task on_change);
+  ContainerTracker(Loop& loop, std::string name, std::unique_ptr<Runtime> runtime, Task on_change);
 
   // Containers outlive their runtime's restart, so a failure leaves these as they were.
   const Containers& containers() const { return containers_; }
@@ -29,7 +30,7 @@ class Tracker {
   const absl::Status& status() const {
     return status_.ok() && !unreadable_.empty() ? unreadable_.begin()->second : status_;
   }
-  // Whether containers() is whole and current.
+  // Whether containers() is complete and current.
   bool up() const { return scanned_ && status().ok(); }
 
  private:

@@ -44,7 +44,7 @@ class Tracking : public testing::Test {
 
   Loop loop;
   StagedRuntime* runtime = new StagedRuntime;
-  Tracker tracker{loop, "test", std::unique_ptr<Runtime>(runtime), [] {}};
+  ContainerTracker tracker{loop, "test", std::unique_ptr<Runtime>(runtime), [] {}};
 };
 
 TEST_F(Tracking, EventsDuringAScanHaveTheLastWord) {

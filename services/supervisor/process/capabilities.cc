@@ -15,12 +15,12 @@ absl::Status ClearCapabilities() {
 
 }  // namespace
 
-absl::Status RenounceCapabilities() {
+absl::Status DropCapabilitiesPermanently() {
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return ErrnoError("cannot set no_new_privs");
   return ClearCapabilities();
 }
 
-absl::Status PutCapabilitiesAside() {
+absl::Status DropCapabilitiesUntilExec() {
   const bool would_be_lost = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1;
   return would_be_lost ? absl::OkStatus() : ClearCapabilities();
 }

@@ -5,11 +5,11 @@
 
 namespace npud::supervisor {
 
-// For good, also for any program that this process runs.
-absl::Status RenounceCapabilities();
+// Also for any program that this process runs.
+absl::Status DropCapabilitiesPermanently();
 
-// For this process alone: as root, a program that it runs gets them back. That is how the monitor
-// comes by its own.
-absl::Status PutCapabilitiesAside();
+// For this process alone: as root, a program that it runs gets them back, which is how the monitor
+// gets them. Does nothing under no_new_privs, where they would be lost.
+absl::Status DropCapabilitiesUntilExec();
 
 }  // namespace npud::supervisor

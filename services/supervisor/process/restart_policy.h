@@ -8,7 +8,7 @@ namespace npud::supervisor {
 class RestartPolicy {
  public:
   Duration DelayAfter(Duration lifetime) {
-    if (lifetime >= kSoundLifetime) {
+    if (lifetime >= kStableLifetime) {
       early_deaths_ = 0;
       backoff_.Reset();
       return 0ms;
@@ -17,7 +17,7 @@ class RestartPolicy {
   }
 
  private:
-  static constexpr Duration kSoundLifetime = 2s;
+  static constexpr Duration kStableLifetime = 2s;
   static constexpr int kFreeRestarts = 3;
 
   int early_deaths_ = 0;

@@ -16,7 +16,7 @@ namespace {
 constexpr int kBackgroundNiceness = 10;
 
 // False once the supervisor is gone.
-bool Beat() { return write(kHeartbeatFd, ".", 1) == 1 || errno == EAGAIN; }
+bool SendHeartbeat() { return write(kHeartbeatFd, ".", 1) == 1 || errno == EAGAIN; }
 
 absl::Status BindToSupervisor(const ServiceEntry& service) {
   struct stat heartbeat{};
@@ -26,10 +26,10 @@ absl::Status BindToSupervisor(const ServiceEntry& service) {
   fcntl(kHeartbeatFd, F_SETFD, FD_CLOEXEC);
   prctl(PR_SET_NAME, fmt::format("npud-{}", service.name).c_str());
   if (!service.urgent) setpriority(PRIO_PROCESS, 0, kBackgroundNiceness);
-  if (!service.keeps_capabilities) RETURN_IF_ERROR(RenounceCapabilities());
-  // The first beat shows that the supervisor had not died before this took effect.
+  if (!service.keeps_capabilities) RETURN_IF_ERROR(DropCapabilitiesPermanently());
+  // The first heartbeat shows that the supervisor had not died before this took effect.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  return Beat() ? absl::OkStatus() : absl::AbortedError("the supervisor is gone");
+  return SendHeartbeat() ? absl::OkStatus() : absl::AbortedError("the supervisor is gone");
 }
 
 void Reload(Settings& settings, Service& service) {
@@ -44,7 +44,7 @@ void Reload(Settings& settings, Service& service) {
   service.OnSettingsChanged();
 }
 
-api::Report ReportOn(const Service& service, const Metrics& metrics, bool with_metrics) {
+api::Report MakeReport(const Service& service, const Metrics& metrics, bool with_metrics) {
   api::Report report;
   report.set_not_ready(service.NotReady());
   report.set_degraded(service.Degraded());
@@ -58,7 +58,7 @@ api::Report ReportOn(const Service& service, const Metrics& metrics, bool with_m
 
 }  // namespace
 
-absl::Status Host(const ServiceEntry& service, Settings settings) {
+absl::Status RunService(const ServiceEntry& service, Settings settings) {
   RETURN_IF_ERROR(BindToSupervisor(service));
   Loop loop;
   Metrics metrics;
@@ -67,11 +67,12 @@ absl::Status Host(const ServiceEntry& service, Settings settings) {
                    service.start({loop, settings, server, metrics}));
   server.OnCall(api::Process::kGetReport,
                 [&](const api::ReportRequest& request, const auto& reply) {
-                  reply(ReportOn(*running, metrics, request.with_metrics()));
+                  reply(MakeReport(*running, metrics, request.with_metrics()));
                 });
   RETURN_IF_ERROR(server.Listen(SocketOf(settings, service.name)));
 
-  const Handle heartbeat = loop.Every(settings.stall_timeout / kBeatsPerTimeout, Beat);
+  const Handle heartbeat =
+      loop.Every(settings.stall_timeout / kHeartbeatsPerTimeout, SendHeartbeat);
   const Handle signals =
       loop.OnSignals({kServiceSignals.begin(), kServiceSignals.end()}, [&](int signal) {
         if (signal == kReloadSignal) {

@@ -13,7 +13,7 @@
 namespace npud::supervisor {
 namespace {
 
-constexpr Duration kTimeToStop = 3s;
+constexpr Duration kGracePeriod = 3s;
 
 std::string DescribeExit(int status) {
   if (WIFEXITED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
@@ -23,12 +23,12 @@ std::string DescribeExit(int status) {
 
 }  // namespace
 
-Child::Child(Loop& loop, const Settings& settings, const std::string& name)
+ServiceProcess::ServiceProcess(Loop& loop, const Settings& settings, const std::string& name)
     : loop_(loop), settings_(settings), client_(loop, SocketOf(settings, name)) {
   state_.set_name(name);
 }
 
-absl::Status Child::Spawn() {
+absl::Status ServiceProcess::Spawn() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return ErrnoError("cannot make a pipe");
   heartbeat_ = Fd(ends[0]);
@@ -61,12 +61,12 @@ absl::Status Child::Spawn() {
   return absl::ErrnoToStatus(error, "cannot be started");
 }
 
-void Child::Start() {
+void ServiceProcess::Start() {
   timer_.Cancel();
   if (state_.started_ms() != 0) state_.set_restarts(state_.restarts() + 1);
   state_.set_started_ms(UnixMillis());
-  started_ = SteadyClock::now();
-  missed_beats_ = 0;
+  started_ = loop_.now();
+  missed_heartbeats_ = 0;
   const absl::Status spawned = Spawn();
   problem_ = MessageOf(spawned);
   if (!spawned.ok()) {
@@ -77,11 +77,11 @@ void Child::Start() {
   for (const Task& done : std::exchange(on_restarted_, {})) done();
 }
 
-void Child::StartAfter(Duration lifetime) {
+void ServiceProcess::StartAfter(Duration lifetime) {
   timer_ = loop_.After(policy_.DelayAfter(lifetime), [this] { Start(); });
 }
 
-void Child::Restart(Task done) {
+void ServiceProcess::Restart(Task done) {
   if (stopping_) return;
   on_restarted_.push_back(std::move(done));
   if (state_.pid() == 0) {
@@ -91,7 +91,7 @@ void Child::Restart(Task done) {
   }
 }
 
-void Child::Stop(Task done) {
+void ServiceProcess::Stop(Task done) {
   stopping_ = true;
   if (state_.pid() == 0) {
     timer_ = loop_.After(0ms, std::move(done));
@@ -102,20 +102,20 @@ void Child::Stop(Task done) {
   Terminate();
 }
 
-void Child::Terminate() {
+void ServiceProcess::Terminate() {
   if (std::exchange(terminating_, true)) return;
   Signal(SIGTERM);
-  timer_ = loop_.After(kTimeToStop, [this] {
+  timer_ = loop_.After(kGracePeriod, [this] {
     Signal(SIGKILL);
-    if (stopping_) timer_ = loop_.After(kTimeToStop, std::exchange(on_stopped_, [] {}));
+    if (stopping_) timer_ = loop_.After(kGracePeriod, std::exchange(on_stopped_, [] {}));
   });
 }
 
-void Child::Signal(int signal) const {
+void ServiceProcess::Signal(int signal) const {
   if (state_.pid() != 0) kill(state_.pid(), signal);
 }
 
-void Child::OnExit(int status) {
+void ServiceProcess::OnExit(int status) {
   kill(-state_.pid(), SIGKILL);
   state_.set_pid(0);
   problem_ = DescribeExit(status);
@@ -125,21 +125,24 @@ void Child::OnExit(int status) {
   } else if (std::exchange(terminating_, false)) {
     Start();
   } else {
-    StartAfter(std::chrono::duration_cast<Duration>(SteadyClock::now() - started_));
+    StartAfter(std::chrono::duration_cast<Duration>(loop_.now() - started_));
     if (status != 0) log::Error("{} {}; restarting it", state_.name(), problem_);
   }
 }
 
-void Child::CheckProgress() {
+void ServiceProcess::CheckHeartbeat() {
   if (state_.pid() == 0) return;
   std::array<char, 256> beats{};
   // Counted in the supervisor's own ticks, so that freezing the whole pod kills nothing.
-  missed_beats_ = read(heartbeat_.get(), beats.data(), beats.size()) > 0 ? 0 : missed_beats_ + 1;
-  if (missed_beats_ != kBeatsPerTimeout) return;
+  missed_heartbeats_ =
+      read(heartbeat_.get(), beats.data(), beats.size()) > 0 ? 0 : missed_heartbeats_ + 1;
+  if (missed_heartbeats_ != kHeartbeatsPerTimeout) return;
   log::Error("{} has made no progress within stallTimeout; killing it", state_.name());
   Signal(SIGKILL);
 }
 
-bool Child::unkillable() const { return state_.pid() != 0 && missed_beats_ > kBeatsPerTimeout; }
+bool ServiceProcess::unkillable() const {
+  return state_.pid() != 0 && missed_heartbeats_ > kHeartbeatsPerTimeout;
+}
 
 }  // namespace npud::supervisor

@@ -10,21 +10,21 @@
 
 namespace npud::supervisor {
 
-class Child {
+class ServiceProcess {
  public:
-  Child(Loop& loop, const Settings& settings, const std::string& name);
+  ServiceProcess(Loop& loop, const Settings& settings, const std::string& name);
 
   void Start();
   // `done` runs once a new process has been started.
   void Restart(Task done);
-  // For good. `done` runs once the process is gone, or has been given up on.
+  // Without a restart. `done` runs once the process is gone, or has outlasted even SIGKILL.
   void Stop(Task done);
   void Signal(int signal) const;
 
   // With the status from waitpid.
   void OnExit(int status);
-  // Call it as often as the service beats.
-  void CheckProgress();
+  // Kills a stalled process. Call it once in each heartbeat period.
+  void CheckHeartbeat();
 
   const api::ServiceState& state() const { return state_; }
   // Stuck where even SIGKILL does not reach, as in the driver. No successor is started meanwhile.
@@ -45,7 +45,7 @@ class Child {
   std::string problem_;
   RestartPolicy policy_;
   Fd heartbeat_;
-  int missed_beats_ = 0;
+  int missed_heartbeats_ = 0;
   Instant started_;
   bool terminating_ = false;
   std::vector<Task> on_restarted_;
