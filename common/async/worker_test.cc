@@ -36,21 +36,26 @@ TEST(Worker, RunsJobsInOrderOffTheLoopAndAnswersOnIt) {
 TEST(Worker, AHungJobOutlivesItsWorkerAndItsLoop) {
   std::promise<void> started;
   std::promise<void> release;
-  std::promise<void> ended;
+  std::future<void> dropped;
   {
     Loop loop;
     Worker worker(loop, /*patience=*/0ms);
     const auto unexpected = [](const absl::Status&) { ADD_FAILURE() << "the worker is gone"; };
     worker.Run(
         [&] {
-          ended.set_value_at_thread_exit();
           started.set_value();
           release.get_future().wait();
           return absl::OkStatus();
         },
         unexpected);
+    // The queued job is destroyed only when the worker's thread ends.
+    const std::shared_ptr<std::promise<void>> witness(new std::promise<void>, [](auto* promise) {
+      promise->set_value();
+      delete promise;
+    });
+    dropped = witness->get_future();
     worker.Run(
-        [] {
+        [witness] {
           ADD_FAILURE() << "a job that had not started must be dropped";
           return absl::OkStatus();
         },
@@ -58,7 +63,7 @@ TEST(Worker, AHungJobOutlivesItsWorkerAndItsLoop) {
     started.get_future().wait();
   }
   release.set_value();
-  ended.get_future().wait();
+  dropped.wait();
 }
 
 TEST(Poster, KeepsEachThreadsOrderAndDropsTasksOnceTheLoopIsGone) {
