@@ -70,6 +70,7 @@ TEST(Poster, KeepsEachThreadsOrderAndDropsTasksOnceTheLoopIsGone) {
   constexpr int kTasks = 1000;
   std::array<int, 2> heard{};
   std::vector<std::jthread> threads;
+  threads.reserve(heard.size());
   Loop loop;  // destroyed first, while the threads still post
   for (int& count : heard) {
     threads.emplace_back([post = loop.poster(), &count](const std::stop_token& stop) {

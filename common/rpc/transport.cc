@@ -35,6 +35,10 @@ grpc::CompletionQueue* Queue() {
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     // Any of gRPC's own errors that matters also reaches the caller as a status.
     gpr_set_log_function([](gpr_log_func_args* line) { log::Debug("gRPC: {}", line->message); });
+    // gRPC stops its thread pool with the last channel and starts it with the next, which takes
+    // milliseconds. This channel makes no call, so it never connects.
+    [[maybe_unused]] static const auto* const keeps_thread_pool =
+        new auto(grpc::CreateChannel("unix:/dev/null", grpc::InsecureChannelCredentials()));
     auto* created = new grpc::CompletionQueue;
     std::thread(RunCompletions, created).detach();
     return created;

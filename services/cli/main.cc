@@ -106,6 +106,8 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   // The threads are nearly idle, and an arena for each costs memory.
   mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet
+  // common/rpc always polls its channels, so gRPC's timer for that would only wake an idle node.
+  setenv("GRPC_CLIENT_CHANNEL_BACKUP_POLL_INTERVAL_MS", "0", 0);  // NOLINT(concurrency-mt-unsafe)
   const int code = npud::cli::Dispatch(argv[0], {argv + 1, argv + argc});
   std::fflush(nullptr);
   // gRPC's and the driver's threads still run, so nothing may be unloaded or destroyed under them.

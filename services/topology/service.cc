@@ -38,7 +38,7 @@ class FileReconciler {
     timer_ = loop_.After(kHungAfter, [this] {
       Report(absl::DeadlineExceededError("the file system of " + file_.string() + " hangs"));
     });
-    Report(co_await Await<absl::Status>([this](auto done) { worker_.Run(job_, done); }));
+    Report(co_await Await<absl::Status>([this](const auto& done) { worker_.Run(job_, done); }));
     timer_ = loop_.After(kCheckPeriod, [this] { reconcile_.Request(); });
   }
 

@@ -73,7 +73,7 @@ class Containerd : public Runtime {
   template <typename Request, typename Response>
   Async<absl::StatusOr<Response>> Call(rpc::Unary<Request, Response> method, rpc::Headers headers) {
     return Await<absl::StatusOr<Response>>([this, method, headers = std::move(headers)](auto done) {
-      return client_.Call(method, {}, kRuntimeTimeout, done, headers);
+      return client_.Call(method, {}, kRuntimeTimeout, std::move(done), headers);
     });
   }
 
