@@ -7,9 +7,9 @@
 #include <optional>
 
 #include "e2e/faults/truth.h"
-#include "services/plugin/id_map.h"
-#include "services/plugin/preference.h"
-#include "services/plugin/reconciler.h"
+#include "services/plugin/device_plugin/id_map.h"
+#include "services/plugin/device_plugin/preference.h"
+#include "services/plugin/ledger/reconciler.h"
 
 namespace npud::simulation {
 

@@ -1,6 +1,6 @@
 #include "common/async/await_answer.h"
 #include "common/service/doctor_check.h"
-#include "services/plugin/pod_resources.h"
+#include "services/plugin/kubelet/pod_resources.h"
 #include "services/plugin/service.h"
 
 namespace npud::plugin {

@@ -5,10 +5,10 @@
 #include "protos/findings.rpc.h"
 #include "protos/hardware.rpc.h"
 #include "protos/holdings.rpc.h"
-#include "services/plugin/cdi.h"
-#include "services/plugin/front.h"
-#include "services/plugin/id_map.h"
-#include "services/plugin/injection.h"
+#include "services/plugin/provision/cdi.h"
+#include "services/plugin/kubelet/device_plugin_server.h"
+#include "services/plugin/device_plugin/id_map.h"
+#include "services/plugin/provision/injector.h"
 
 namespace npud::plugin {
 namespace {
