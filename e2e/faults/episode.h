@@ -46,10 +46,11 @@ class Episode {
     if (Chance(2)) EditPolicy();
     if (Chance(truth_.calm ? 0 : 1)) monitor_.Isolate(chip);
     if (Chance(8)) monitor_.Release(chip);
-    if (Chance(20)) plugin_.AdmitPod();
+    if (Chance(40)) plugin_.AdmitPod();
     if (Chance(6) && (!truth_.calm || truth_.OneIn(12))) EndPod();
     if (Chance(3)) CrashMonitor();
     if (Chance(3)) plugin_.Crash();
+    if (Chance(3)) plugin_.RestartKubelet();
   }
 
   void MaybeMakeProgress(int chip) {
@@ -63,9 +64,7 @@ class Episode {
     if (Chance(30)) monitor_.HearCluster();
     if (Chance(30)) SyncCluster();
     if (Chance(60)) plugin_.Hear(monitor_.published());
-    if (Chance(30)) AuditPlugin();
-    if (Chance(20)) plugin_.Save();
-    if (Chance(30)) plugin_.SendList();
+    if (Chance(77)) plugin_.Run(Duration(truth_.Below(30)));
     if (Chance(2)) CatchUp();
   }
 
@@ -112,6 +111,7 @@ class Episode {
       if (event.code == kTwiceIsolates) ++truth_.chips.at(event.logic_id).countable;
     }
     monitor_.Decide();
+    plugin_.Run(time);
   }
 
   void EditPolicy() {
@@ -135,17 +135,11 @@ class Episode {
     if (truth_.OneIn(4)) monitor_.LoseDisk();
   }
 
-  void AuditPlugin() {
-    const bool restarting = truth_.OneIn(10);
-    if (restarting) SyncCluster();  // kubelet restarts more slowly than news of a pod travels
-    plugin_.Audit(restarting);
-  }
-
   // What the sync service and the jobs do.
   void SyncCluster() {
     api::ClusterState& cluster = truth_.cluster;
-    cluster.clear_pods();
-    for (const TruePod& pod : truth_.pods) *cluster.add_pods() = pod.spec;
+    truth_.SyncPods();
+    plugin_.HearCluster();
     if (!monitor_.published()) return;
     cluster.mutable_recorded_isolation()->clear_chips();
     for (const api::Chip& chip : monitor_.published()->chips()) {

@@ -1,5 +1,5 @@
-// The plugin's real decisions in the simulation, with a kubelet that admits pods from whatever list
-// it last heard and a scheduler that sometimes picks a chip that is taken.
+// The plugin's real engine in the simulation, with a kubelet that admits pods from whatever list it
+// last heard and a scheduler that sometimes picks a chip that is taken.
 #pragma once
 
 #include <fmt/format.h>
@@ -7,122 +7,149 @@
 #include <optional>
 
 #include "e2e/faults/truth.h"
-#include "services/plugin/device_plugin/id_map.h"
-#include "services/plugin/device_plugin/preference.h"
-#include "services/plugin/ledger/reconciler.h"
+#include "e2e/fixtures/plugin_rig.h"
 
 namespace npud::simulation {
 
 class PluginSide {
  public:
-  explicit PluginSide(Truth& truth) : truth_(truth) {}
+  explicit PluginSide(Truth& truth) : truth_(truth), rig_(truth.settings) {
+    rig_.latency = [this] { return Duration(truth_.Below(truth_.OneIn(10) ? 200 : 5)); };
+    rig_.list_pods = [this] { return ListPods(); };
+    rig_.read_pods = [this] {
+      truth_.SyncPods();
+      return Cluster();
+    };
+  }
 
   // Nothing while it is dead or has not heard from both the monitor and kubelet.
   std::optional<api::Holdings> published() const {
-    return serving() ? std::optional(process_->ledger.holdings()) : std::nullopt;
+    std::optional<api::Holdings> holdings = rig_.published;
+    if (holdings)
+      holdings->mutable_reset_tokens()->Add(hidden_tokens_.begin(), hidden_tokens_.end());
+    return holdings;
   }
 
   void Start() {
-    if (!process_) process_.emplace(plugin::Ledger(disk_), plugin::Reconciler(truth_.settings));
-  }
-  void Crash() { process_.reset(); }
-
-  void Save() {
-    if (process_) disk_ = process_->ledger.Save();
-  }
-
-  // Without `hardware`, the monitor's grace has run out.
-  void Hear(const std::optional<api::Hardware>& hardware) {
-    if (!process_) return;
-    if (hardware) process_->inventory = *plugin::Inventory::Of(*hardware, truth_.settings);
-    if (!process_->inventory) return;
-    api::Hardware& known = process_->inventory->hardware;
-    process_->ledger.SetRestrictions(known, {}, truth_.settings, !hardware);
-    for (api::Chip& chip : *known.mutable_chips()) {
-      if (truth_.bug != Bug::kEchoesWithoutWithholding || chip.reset_token().empty()) continue;
-      chip.clear_reset_token();
-      chip.clear_withheld();
-    }
+    if (rig_.engine) return;
+    if (truth_.bug == Bug::kForgetsGrants) rig_.disk.emplace();
+    rig_.Start();
+    rig_.engine->OnFindings({}, /*live=*/true);
+    HearCluster();
   }
 
-  // A kubelet that is restarting lists nothing.
-  void Audit(bool kubelet_restarting) {
-    if (!process_ || !process_->inventory || (kubelet_restarting && !serving())) return;
-    plugin::Listing listing;
-    for (const TruePod& pod : truth_.pods) {
-      if (kubelet_restarting) break;
-      listing.pods.insert(plugin::FullName(pod.spec));
-      api::Holding& grant = listing.grants.emplace_back();
-      plugin::NameHolder(pod.spec, pod.spec.containers(0), grant);
-      grant.set_type(kType);
-      grant.mutable_kubelet_ids()->Assign(pod.ids.begin(), pod.ids.end());
-    }
-    process_->reconciler.Reconcile(listing, truth_.cluster, *process_->inventory,
-                                   Instant(Duration(truth_.clocks.uptime)), process_->ledger);
-    process_->audited = true;
+  // kubelet rejects the pod that it was admitting.
+  void Crash() {
+    rig_.Crash();
+    truth_.arriving.reset();
+    kubelet_restarting_ = false;
   }
 
-  void SendList() {
-    if (!serving()) return;
-    list_ = plugin::ListForKubelet(resource(), process_->inventory->hardware,
-                                   process_->ledger.holdings());
+  void Run(Duration time) { rig_.clock.Advance(time); }
+
+  // Without `hardware`, the monitor is dead or waits.
+  void Hear(const std::optional<api::Hardware>& published) {
+    if (!rig_.engine) return;
+    api::Hardware hardware = published.value_or(api::Hardware());
+    if (truth_.bug == Bug::kEchoesWithoutWithholding) HideResets(hardware);
+    rig_.engine->OnHardware(hardware, /*live=*/true);
+    Run(0ms);
   }
 
+  void HearCluster() {
+    if (rig_.engine) rig_.engine->OnCluster(Cluster(), /*live=*/true);
+    Run(0ms);
+  }
+
+  // Its next list is empty. That takes longer than news of a pod takes to travel.
+  void RestartKubelet() {
+    if (!rig_.published || truth_.arriving) return;
+    truth_.SyncPods();
+    HearCluster();
+    kubelet_restarting_ = true;
+    rig_.engine->OnKubeletConnected();
+  }
+
+  // Begins an admission, which goes on as time passes.
   void AdmitPod() {
-    if (!serving()) return;
+    if (!rig_.published || truth_.arriving) return;
     const int size = std::array{kChips, 4, 4, 2, 1, 1}.at(truth_.Below(truth_.calm ? 2 : 6));
     const plugin::Ids available = UnallocatedIds();
     if (std::ssize(available) < size) return;
-    const std::set<int> chosen = Schedule(size);
-    TruePod pod{NewPod(size, chosen)};
-    process_->ledger.Reclaim(kType, available);
-    const plugin::Request request{resource(), *process_->inventory, process_->ledger.holdings()};
-    const plugin::Offer offer{available, {}, size};
-    const bool scheduled = plugin::FollowsSchedule(resource(), size, truth_.settings);
-    pod.ids = scheduled ? plugin::PreferScheduled(request, offer, pod.spec)
-                        : plugin::PreferByTopology(request, offer);
-    if (truth_.OneIn(4)) pod.ids.assign(available.end() - size, available.end());  // overruled
-    absl::StatusOr<api::Holding> holding =
-        scheduled ? plugin::GrantAsScheduled(request, pod.ids, {pod.spec, pod.spec.containers(0)})
-                  : plugin::GrantAsAsked(request, pod.ids);
-    ++(*truth_.tally)[holding.ok() ? "grants" : "refusals"];
-    if (!holding.ok()) return;
-    holding->set_granted_ms(truth_.clocks.unix_ms);
-    if (truth_.bug != Bug::kForgetsGrants) process_->ledger.Add(*holding);
-    if (plugin::NeedsSaving(*holding)) Save();
-
-    for (const api::Device& device : holding->devices()) {
-      const int id = device.chip();
-      Require(truth_.HolderOf(id) == nullptr && pod.chips.insert(id).second, 6,
-              "a chip is given twice", id);
-      Require(!scheduled || chosen.contains(id), 6, "a pod gets a chip that was not chosen", id);
-      Require(!truth_.chips.at(id).resetting || !truth_.Booting(id), 7, "a booting chip is given",
-              id);
+    kubelet_restarting_ = false;
+    chosen_ = Schedule(size);
+    truth_.arriving = NewPod(size);
+    if (truth_.OneIn(2)) {  // the watch is ahead of kubelet
+      *truth_.cluster.add_pods() = *truth_.arriving;
+      HearCluster();
     }
-    std::ranges::sort(pod.ids);
-    // The plugin has waited for a scheduled pod to be known.
-    if (scheduled) *truth_.cluster.add_pods() = pod.spec;
-    truth_.pods.push_back(std::move(pod));
+    rig_.engine->allocator().Prefer(kType, {available, {}, size}, [=, this](const auto& preferred) {
+      const bool overruled = truth_.OneIn(truth_.calm ? 4 : 2);
+      Allocate(overruled ? plugin::Ids(available.end() - size, available.end())
+                         : preferred.value());
+    });
+    Run(0ms);
   }
 
  private:
   static constexpr const char* kType = "Ascend910";
 
-  struct Process {
-    Process(plugin::Ledger saved, plugin::Reconciler fresh)
-        : ledger(std::move(saved)), reconciler(std::move(fresh)) {}
-    plugin::Ledger ledger;
-    plugin::Reconciler reconciler;
-    std::optional<plugin::Inventory> inventory;
-    bool audited = false;
-  };
+  void Allocate(const plugin::Ids& ids) {
+    rig_.engine->allocator().Allocate(kType, ids, [this, ids](const auto& setup) {
+      TruePod pod{*std::exchange(truth_.arriving, std::nullopt), ids};
+      ++(*truth_.tally)[setup.ok() ? "grants" : "refusals"];
+      if (setup.ok()) StartPod(std::move(pod), *setup);
+    });
+  }
 
-  bool serving() const { return process_ && process_->audited; }
-  const plugin::Resource& resource() const { return *process_->inventory->Find(kType); }
+  void StartPod(TruePod pod, const v1beta1::ContainerSetup& setup) {
+    const bool scheduled = truth_.settings.allocation.volcano;
+    if (scheduled) ++(*truth_.tally)["scheduled grants"];
+    for (const auto& device : setup.devices()) {
+      const int id = ParseChipName(truth_.family, device.host_path()).value();
+      Require(truth_.HolderOf(id) == nullptr && pod.chips.insert(id).second, 6,
+              "a chip is given twice", id);
+      Require(!scheduled || chosen_.contains(id), 6, "a pod gets a chip that was not chosen", id);
+      Require(!truth_.chips.at(id).resetting || !truth_.Booting(id), 7, "a booting chip is given",
+              id);
+    }
+    pod.spec.set_admitted(true);
+    truth_.pods.push_back(std::move(pod));
+  }
+
+  absl::StatusOr<v1::PodList> ListPods() {
+    if (truth_.OneIn(20)) return absl::ResourceExhaustedError("too many calls");
+    v1::PodList list;
+    if (std::exchange(kubelet_restarting_, false)) return list;
+    for (const TruePod& pod : truth_.pods)
+      *list.add_pods() = plugin::Listed(pod.spec, kType, pod.ids);
+    if (truth_.arriving) *list.add_pods() = plugin::Listed(*truth_.arriving, kType, {});
+    return list;
+  }
+
+  api::ClusterState Cluster() const {
+    api::ClusterState cluster = truth_.cluster;
+    for (api::Pod& pod : *cluster.mutable_pods()) {
+      // Or the grants that the disk forgets would be recovered from these.
+      if (truth_.bug == Bug::kForgetsGrants && pod.admitted()) pod.clear_annotations();
+    }
+    return cluster;
+  }
+
+  // The engine never hears of the resets, and their tokens are echoed behind its back.
+  void HideResets(api::Hardware& hardware) {
+    hidden_tokens_.clear();
+    for (api::Chip& chip : *hardware.mutable_chips()) {
+      if (chip.reset_token().empty()) continue;
+      hidden_tokens_.insert(chip.reset_token());
+      chip.clear_reset_token();
+      chip.clear_withheld();
+    }
+  }
 
   plugin::Ids UnallocatedIds() const {
     plugin::Ids ids;
-    for (const v1beta1::Device& device : list_.devices()) {
+    for (const v1beta1::Device& device : rig_.devices.devices()) {
       const auto has_it = [&](const TruePod& pod) {
         return std::ranges::count(pod.ids, device.id()) > 0;
       };
@@ -135,7 +162,7 @@ class PluginSide {
   // An aligned run, so that jobs often have whole reset groups.
   std::set<int> Schedule(int size) {
     int first = 0;
-    for (int tries = 0; tries < 3; ++tries) {
+    for (int tries = truth_.OneIn(3) ? 1 : 3; tries > 0; --tries) {
       first = truth_.Below(kChips / size) * size;
       if (!truth_.HolderOf(first)) break;
     }
@@ -144,18 +171,17 @@ class PluginSide {
     return chips;
   }
 
-  api::Pod NewPod(int size, const std::set<int>& chosen) {
+  api::Pod NewPod(int size) {
     api::Pod pod;
     pod.set_pod_namespace("ns");
     pod.set_name(fmt::format("pod-{}", ++pods_made_));
     pod.set_uid(pod.name());
     pod.set_job(pod.name());
-    pod.set_admitted(true);
     pod.set_recoverable(!truth_.OneIn(5));
     (*pod.mutable_annotations())["hccl/rankIndex"] = "0";
     if (truth_.settings.allocation.volcano) {
       (*pod.mutable_annotations())["huawei.com/Ascend910"] =
-          fmt::format("Ascend910-{}", fmt::join(chosen, ",Ascend910-"));
+          fmt::format("Ascend910-{}", fmt::join(chosen_, ",Ascend910-"));
     }
     api::Container& container = *pod.add_containers();
     container.set_name("main");
@@ -164,10 +190,12 @@ class PluginSide {
   }
 
   Truth& truth_;
-  std::optional<Process> process_;
-  api::SavedLedger disk_;
-  v1beta1::DeviceList list_;
+  // What the scheduler chose for the arriving pod.
+  std::set<int> chosen_;
+  std::set<std::string> hidden_tokens_;
+  bool kubelet_restarting_ = false;
   int pods_made_ = 0;
+  plugin::PluginRig rig_;
 };
 
 }  // namespace npud::simulation

@@ -1,10 +1,11 @@
-// The real decisions of the monitor and the plugin, under seeded chaos. For a longer run:
+// The monitor's real model and the plugin's real engine, under seeded chaos. For a longer run:
 //
 //   bazel test //e2e/faults:simulation_test --test_env=STEPS=20000000 --test_env=SEED=1000
 #include <gmock/gmock.h>
 
 #include <cstdlib>
 
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "e2e/faults/episode.h"
 
@@ -26,6 +27,7 @@ struct Outcome {
 
 // Stops at the first breach. Its seed alone repeats it.
 Outcome Simulate(Bug bug, uint32_t first_seed, uint32_t steps) {
+  log::SetLevel(log::Level::kCritical);
   Outcome outcome;
   for (uint32_t done = 0; done < steps; done += kStepsInEpisode) {
     outcome.seed = first_seed + done / kStepsInEpisode;
@@ -45,8 +47,8 @@ TEST(Simulation, FindsNoBreach) {
       Simulate(Bug::kNone, FromEnvironment("SEED", 1), FromEnvironment("STEPS", 1'000'000));
   ASSERT_FALSE(outcome.breach) << outcome.breach->what() << " with SEED=" << outcome.seed;
   for (const char* exercised :
-       {"grants", "refusals", "reordered events", "lost state files", "resets IN_BAND",
-        "resets OUT_OF_BAND", "resets under a job", "recovered jobs"}) {
+       {"grants", "scheduled grants", "refusals", "reordered events", "lost state files",
+        "resets IN_BAND", "resets OUT_OF_BAND", "resets under a job", "recovered jobs"}) {
     EXPECT_GT(outcome.tally[exercised], 0) << exercised;
   }
   std::cout << testing::PrintToString(outcome.tally) << "\n";

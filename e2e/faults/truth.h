@@ -15,7 +15,7 @@ using monitor::Millis;
 inline constexpr int kChips = 8;
 inline constexpr Code kTwiceIsolates = 0x80C98000;
 
-// Each is a mistake in how the real decisions are wired up, which the checks must notice.
+// Each is a mistake in how the real code is wired up, which the checks must notice.
 enum class Bug {
   kNone,
   kStartsWithoutTheConfigMap,
@@ -89,6 +89,12 @@ struct Truth {
     return a / size == b / size;
   }
 
+  void SyncPods() {
+    cluster.clear_pods();
+    for (const TruePod& pod : pods) *cluster.add_pods() = pod.spec;
+    if (arriving) *cluster.add_pods() = *arriving;
+  }
+
   std::mt19937 random;
   Bug bug;
   // Few faults and long, large jobs: in a storm something always cuts a recovery short.
@@ -99,6 +105,8 @@ struct Truth {
   std::array<TrueChip, kChips> chips;
   std::deque<monitor::DriverEvent> events;
   std::vector<TruePod> pods;
+  // The pod that kubelet is admitting.
+  std::optional<api::Pod> arriving;
   // As the sync service last saw the cluster.
   api::ClusterState cluster;
   // How often each thing worth testing has happened.

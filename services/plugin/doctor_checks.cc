@@ -15,8 +15,12 @@ Check CheckRegistration(const Settings& settings) {
 
 Check CheckPodResources(const Settings& settings) {
   Loop loop;
-  PodResources kubelet(loop, settings);
-  const auto ask = [&](const auto& reply) { return kubelet.List(3s, reply); };
+  rpc::Client kubelet(loop, PodResourcesSocket(settings));
+  TaskGroup flows(loop);
+  const auto ask = [&](const auto& reply) {
+    flows.Spawn(ListPods(kubelet, 3s), reply);
+    return Handle();
+  };
   const absl::StatusOr<v1::PodList> list = AwaitAnswer<v1::PodList>(loop, 6s, ask);
   if (list.ok()) return {"kubelet", fmt::format("lists {} pods", list->pods_size())};
   return {"kubelet", MessageOf(list.status()),

@@ -1,4 +1,4 @@
-// The device-plugin front: the only process that talks to kubelet's plugin sockets.
+// The only process that talks to kubelet's plugin sockets.
 #pragma once
 
 #include "common/service/doctor_check.h"

@@ -2,12 +2,9 @@
 
 #include <absl/strings/str_join.h>
 
+#include "common/base/log.h"
 #include "common/npu/availability.h"
-#include "common/npu/board.h"
-#include "services/plugin/provision/cdi.h"
-#include "services/plugin/provision/injector.h"
 #include "services/plugin/device_plugin/placement.h"
-#include "services/plugin/provision/quota_files.h"
 
 namespace npud::plugin {
 namespace {
@@ -18,241 +15,150 @@ constexpr Counter kSplitAllocations{
     "Containers whose chips span more rings, modules or cards than their number needs."};
 constexpr Histogram kAllocationTime{"npud_allocation_duration_seconds", "Time to answer Allocate."};
 
+// Short, because kubelet admits no other pod meanwhile.
+constexpr Duration kSearchTime = 3s;
+
 }  // namespace
 
-Allocator::Allocator(Loop& loop, Metrics& metrics, Books& books, Auditor& auditor,
-                     rpc::Client& monitor, rpc::Client* sync)
-    : metrics_(metrics),
-      books_(books),
+Allocator::Allocator(Loop& loop, const NodeState& node, const Ports& ports, Metrics& metrics,
+                     LedgerStore& store, Auditor& auditor, PodFinder& finder,
+                     Provisioner& provisioner)
+    : loop_(loop),
+      node_(node),
+      ports_(ports),
+      metrics_(metrics),
+      store_(store),
       auditor_(auditor),
-      finder_(loop, books, auditor, sync),
-      slicer_(loop, books, monitor),
-      files_(loop),
-      next_(loop, [this] { Task(queue_.front())(); }) {
+      finder_(finder),
+      provisioner_(provisioner) {
   for (const char* result : {"granted", "refused"})
     metrics_.Add(kAllocations, {{"result", result}}, 0);
   metrics_.Add(kSplitAllocations, {}, 0);
 }
 
-void Allocator::Enqueue(Task step) {
-  queue_.emplace_back();
-  if (queue_.size() == 1) {
-    step();
-  } else {
-    queue_.back() = std::move(step);
-  }
+void Allocator::Prefer(std::string type, Offer offer, Preferred reply) {
+  queue_.push_back(ServePrefer(std::move(type), std::move(offer), std::move(reply)));
+  serve_.Request();
 }
 
-void Allocator::Advance() {
-  queue_.pop_front();
-  if (!queue_.empty()) next_.Request();
+void Allocator::Allocate(std::string type, Ids ids, Allocated reply) {
+  queue_.push_back(ServeAllocate(std::move(type), std::move(ids), std::move(reply), loop_.now()));
+  serve_.Request();
 }
 
-absl::StatusOr<Request> Allocator::RequestFor(const std::string& type) const {
-  const Resource* resource = books_.inventory->Find(type);
-  if (!resource) return absl::NotFoundError("this node no longer has " + ResourceName(type));
-  return Request{*resource, *books_.inventory, books_.ledger.holdings()};
+Async<> Allocator::ServeQueue() {
+  for (; !queue_.empty(); queue_.pop_front()) co_await std::move(queue_.front());
 }
 
-void Allocator::Identify(const std::string& type, int size, Task then) {
-  if (identified_ && identified_->type == type && identified_->size == size) {
-    then();
-    return;
-  }
-  identified_.reset();
-  const Resource* resource = books_.inventory->Find(type);
-  if (!resource || !FollowsSchedule(*resource, size, books_.settings)) {
-    then();
-    return;
-  }
-  finder_.Find(type, size, [this, type, size, then = std::move(then)](auto admission) {
-    identified_ = {type, size, std::move(admission)};
-    then();
-  });
-}
+Async<> Allocator::ServePrefer(std::string type, Offer offer, Preferred reply) {
+  found_.reset();
+  const absl::StatusOr<MaybeAdmission> admission = co_await FindPod(type, offer.size);
 
-void Allocator::Prefer(const std::string& type, Offer offer, Preferred reply) {
-  Enqueue(
-      [this, type, asked = std::make_shared<Offer>(std::move(offer)), reply = std::move(reply)] {
-        identified_.reset();
-        Identify(type, asked->size, [=, this] { AnswerPreference(type, *asked, reply); });
-      });
-}
+  // kubelet offers only IDs that no pod has, and the pod's own from an init container as required.
+  const Ids released = store_.ledger().HeldAmong(type, offer.available, offer.required);
+  if (!released.empty()) store_.Edit().Reclaim(type, released);
 
-void Allocator::AnswerPreference(const std::string& type, const Offer& offer,
-                                 const Preferred& reply) {
-  // The required IDs are the pod's own, from an init container.
-  if (books_.ledger.Reclaim(type, offer.available, /*heir_uid=*/"", offer.required))
-    books_.Changed();
   if (const absl::StatusOr<Request> request = RequestFor(type); !request.ok()) {
     reply(request.status());
-  } else if (identified_ && identified_->admission.ok()) {
-    reply(PreferScheduled(*request, offer, identified_->admission->pod));
+  } else if (admission.ok() && *admission) {
+    reply(PreferScheduled(*request, offer, (*admission)->pod));
   } else {
     reply(PreferByTopology(*request, offer));
   }
-  Advance();
 }
 
-void Allocator::Allocate(const std::string& type, Ids ids, Allocated reply) {
-  Enqueue([this, call = Call{type, std::move(ids), std::move(reply)}]() mutable {
-    call_ = std::move(call);
-    Begin();
-  });
-}
+Async<> Allocator::ServeAllocate(std::string type, Ids ids, Allocated reply, Instant start) {
+  api::Holding holding;
+  Answer answer = co_await Grant(type, ids, holding);
+  const absl::Status status = answer.status();
+  reply(std::move(answer));  // first: the log and the metrics can wait
 
-void Allocator::Begin() {
-  const absl::StatusOr<Request> request = RequestFor(call_.type);
-  const absl::Status valid =
-      request.ok() ? CheckIds(request->resource, call_.ids) : request.status();
-  if (!valid.ok()) {
-    Refuse(valid);
-    return;
-  }
-  Identify(call_.type, static_cast<int>(call_.ids.size()), [this] {
-    if (identified_ && !identified_->admission.ok()) {
-      Refuse(identified_->admission.status());
-      return;
-    }
-    if (identified_) call_.admission = *identified_->admission;
-    Decide();
-  });
-}
-
-void Allocator::Decide() {
-  absl::StatusOr<api::Holding> holding = [&]() -> absl::StatusOr<api::Holding> {
-    ASSIGN_OR_RETURN(const Request request, RequestFor(call_.type));
-    RETURN_IF_ERROR(CheckIds(request.resource, call_.ids));  // the hardware may have changed
-    return call_.admission ? GrantAsScheduled(request, call_.ids, *call_.admission)
-                           : GrantAsAsked(request, call_.ids);
-  }();
-  if (holding.ok()) {
-    holding->set_granted_ms(UnixMillis());
-    books_.ledger.Add(*holding);
-    call_.in_ledger = true;
-    auditor_.OnGrant();
-    Provision(*std::move(holding));
-  } else if (absl::IsAlreadyExists(holding.status()) && !std::exchange(call_.looked_afresh, true)) {
-    // Volcano force-deletes pods, and gives their chips away at once.
-    finder_.LookAfresh([this] { Decide(); });
+  found_.reset();
+  const Metrics::Labels labels = {{"result", status.ok() ? "granted" : "refused"}};
+  metrics_.Add(kAllocations, labels);
+  metrics_.Observe(kAllocationTime, labels,
+                   std::chrono::duration<double>(loop_.now() - start).count());
+  if (status.ok()) {
+    Report(holding);
   } else {
-    Refuse(holding.status());
+    finder_.admissions().Refused();
+    log::Warning("refused an allocation: {}", status);
   }
 }
 
-void Allocator::Provision(api::Holding holding) {
-  if (holding.type() == kCoreType) {
-    slicer_.Prepare(std::move(holding), [this](auto ready) { SaveAndAnswer(std::move(ready)); });
-  } else if (holding.has_soft_share() && holding.soft_share().directory().empty()) {
-    WriteQuota(std::move(holding));
-  } else if (NeedsSaving(holding)) {
-    SaveAndAnswer(std::move(holding));
-  } else {
-    Answer(holding);
-  }
-}
+Async<Allocator::Answer> Allocator::Grant(const std::string& type, const Ids& ids,
+                                          api::Holding& holding) {
+  CO_RETURN_IF_ERROR(CheckIds(RequestFor(type), ids));
+  CO_ASSIGN_OR_RETURN(const MaybeAdmission admission,
+                      co_await FindPod(type, static_cast<int>(ids.size())));
+  const auto refusal = [&](const absl::Status& reason) {
+    return admission ? WithContext("pod " + FullName(admission->pod), reason) : reason;
+  };
 
-void Allocator::WriteQuota(api::Holding holding) {
-  const auto written = std::make_shared<api::Holding>(std::move(holding));
-  files_.Run(
-      [written, pod = call_.admission->pod, settings = books_.settings,
-       chip = *FindChip(books_.inventory->hardware, written->devices(0).chip())]() -> absl::Status {
-        ASSIGN_OR_RETURN(*written->mutable_soft_share()->mutable_directory(),
-                         WriteQuotaFiles(pod, written->soft_share(), chip, settings));
-        return absl::OkStatus();
-      },
-      [this, written](const absl::Status& status) {
-        if (status.ok()) {
-          books_.ledger.Update(*written);
-          SaveAndAnswer(*written);
-        } else {
-          Refuse(status);
-        }
-      });
-}
+  absl::StatusOr<api::Holding> reserved = co_await Reserve(type, ids, admission);
+  if (!reserved.ok()) co_return refusal(reserved.status());
+  holding = *std::move(reserved);
 
-void Allocator::SaveAndAnswer(absl::StatusOr<api::Holding> holding) {
-  if (!holding.ok()) {
-    Refuse(holding.status());
-    return;
-  }
-  books_.Save([this, granted = *std::move(holding)](const absl::Status& saved) {
-    if (saved.ok()) {
-      Answer(granted);
-    } else {
-      Refuse(saved);
-    }
-  });
-}
-
-void Allocator::Answer(const api::Holding& holding) {
-  const api::Hardware& hardware = books_.inventory->hardware;
-  absl::StatusOr<v1beta1::ContainerSetup> setup =
-      SetUpContainer(holding, hardware, books_.settings, books_.mounts);
-  if (setup.ok() && !setup->cdi_devices().empty()) {
-    // The host's files may have changed since it was written.
-    const absl::Status written =
-        WriteCdiSpecification(*books_.inventory, books_.settings, books_.mounts);
-    if (!written.ok()) setup = written;
-  }
+  Answer setup = co_await provisioner_.Provision(holding, admission ? &admission->pod : nullptr);
   if (!setup.ok()) {
-    Refuse(setup.status());
-    return;
+    store_.Edit().Reclaim(type, ids);
+    co_return refusal(setup.status());
   }
-  if (holding.has_soft_share()) {
-    AddQuotaMounts(holding.soft_share(), *FindChip(hardware, holding.devices(0).chip()),
-                   books_.settings, *setup);
-  }
-  if (books_.settings.allocation.slow_node) {
-    const auto& variables = books_.cluster.slow_node_environment();
-    setup->mutable_envs()->insert(variables.begin(), variables.end());
-  }
-  if (call_.admission) finder_.admissions().Served(*call_.admission, call_.type);
-  Finish(std::move(setup));
+  if (admission) finder_.admissions().Served(*admission, type);
+  co_return setup;
+}
 
+Async<absl::StatusOr<Allocator::MaybeAdmission>> Allocator::FindPod(const std::string& type,
+                                                                    int size) {
+  const Resource* resource = node_.inventory->Find(type);
+  if (!resource || !FollowsSchedule(*resource, size, node_.settings)) co_return MaybeAdmission();
+  if (!found_ || found_->type != type || found_->size != size) {
+    const Instant deadline = loop_.now() + kSearchTime;
+    co_await auditor_.AuditAndWait(deadline);
+    absl::StatusOr<Admission> admission = co_await finder_.Find(type, size, deadline);
+    found_ = {type, size, std::move(admission)};
+  }
+  co_return found_->admission;
+}
+
+Async<absl::StatusOr<api::Holding>> Allocator::Reserve(const std::string& type, const Ids& ids,
+                                                       const MaybeAdmission& admission) {
+  const auto decide = [&]() -> absl::StatusOr<api::Holding> {
+    const absl::StatusOr<Request> request = RequestFor(type);
+    RETURN_IF_ERROR(CheckIds(request, ids));  // the hardware may have changed
+    return admission ? GrantAsScheduled(*request, ids, *admission) : GrantAsAsked(*request, ids);
+  };
+  absl::StatusOr<api::Holding> holding = decide();
+  if (absl::IsAlreadyExists(holding.status())) {
+    // Volcano force-deletes pods and gives their chips away at once, so the holder may be gone.
+    co_await finder_.Refresh();
+    co_await auditor_.AuditAndWait(loop_.now() + kSearchTime);
+    holding = decide();
+  }
+  if (holding.ok()) {
+    holding->set_granted_ms(ports_.unix_millis());
+    store_.Edit().Add(*holding);
+    auditor_.OnGrant();
+  }
+  co_return holding;
+}
+
+absl::StatusOr<Request> Allocator::RequestFor(const std::string& type) const {
+  const Resource* resource = node_.inventory->Find(type);
+  if (!resource) return absl::NotFoundError("this node no longer has " + ResourceName(type));
+  return Request{*resource, *node_.inventory, store_.holdings()};
+}
+
+void Allocator::Report(const api::Holding& holding) {
   std::vector<int> chips;
   Ids names;
   for (const api::Device& device : holding.devices()) {
     chips.push_back(device.chip());
     names.push_back(device.name());
   }
-  if (IsSplit(WiringOf(hardware), chips)) metrics_.Add(kSplitAllocations);
+  if (IsSplit(WiringOf(node_.inventory->hardware), chips)) metrics_.Add(kSplitAllocations);
   log::Info("gave {} to {}", absl::StrJoin(names, ","),
             holding.pod_name().empty() ? "a container" : DescribeHolder(holding));
-}
-
-void Allocator::Refuse(const absl::Status& reason) {
-  const absl::Status refusal =
-      call_.admission ? WithContext("pod " + FullName(call_.admission->pod), reason) : reason;
-  if (call_.in_ledger) books_.ledger.Reclaim(call_.type, call_.ids);
-  finder_.admissions().Refused();
-  Finish(refusal);
-  log::Warning("refused an allocation: {}", refusal);
-}
-
-void Allocator::Finish(absl::StatusOr<v1beta1::ContainerSetup> answer) {
-  const Call call = std::exchange(call_, {});
-  const Metrics::Labels labels = {{"result", answer.ok() ? "granted" : "refused"}};
-  identified_.reset();
-  Advance();
-  call.reply(std::move(answer));
-  metrics_.Add(kAllocations, labels);
-  metrics_.Observe(kAllocationTime, labels, SecondsSince(call.start));
-  books_.Changed();
-}
-
-void Allocator::Tidy() {
-  slicer_.Tidy();
-  if (!books_.settings.allocation.soft_share() || !books_.cluster.pods_current()) return;
-  auto in_use = QuotaFoldersInUse(books_.ledger.holdings(), books_.cluster);
-  if (in_use == swept_around_) return;
-  swept_around_ = in_use;
-  files_.Run([in_use, settings = books_.settings] { return SweepQuotaFiles(in_use, settings); },
-             [this](const absl::Status& status) {
-               if (status.ok()) return;
-               swept_around_.reset();
-               log::Warning("cannot remove old quota files: {}", status);
-             });
 }
 
 }  // namespace npud::plugin

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/npu/soft_share_budget.h"
 #include "services/plugin/device_plugin/id_map.h"
 #include "services/plugin/inventory/schedule.h"
 
@@ -9,13 +10,6 @@ namespace npud::plugin {
 namespace {
 
 using Kind = OfferedDevice::Kind;
-
-api::Holding EmptyHolding(const Resource& resource, const Ids& ids) {
-  api::Holding holding;
-  holding.set_type(resource.type);
-  holding.mutable_kubelet_ids()->Assign(ids.begin(), ids.end());
-  return holding;
-}
 
 absl::Status CheckAvailable(const Request& request, const api::Holding& holding) {
   for (const api::Device& device : holding.devices()) {
@@ -51,17 +45,15 @@ bool Outlives(const api::Holding& other, const Ids& ids, const api::Device& devi
 
 absl::Status CheckUnheld(const Request& request, const Ids& ids, const api::Holding& wanted) {
   for (const api::Device& device : wanted.devices()) {
-    api::SoftShare total = wanted.soft_share();
+    SoftShareBudget budget(request.inventory.hardware.board());
+    budget.Take(wanted.soft_share());
     for (const api::Holding& other : request.holdings.holdings()) {
       if (other.pod_uid() == wanted.pod_uid() || !Holds(other, device.chip()) ||
           !Outlives(other, ids, device)) {
         continue;
       }
-      total.set_core_percent(total.core_percent() + other.soft_share().core_percent());
-      total.set_memory_megabytes(total.memory_megabytes() + other.soft_share().memory_megabytes());
-      const uint64_t memory = request.inventory.hardware.board().hbm_megabytes();
-      const bool full =
-          total.core_percent() > 100 || (memory > 0 && total.memory_megabytes() > memory);
+      budget.Take(other.soft_share());
+      const bool full = budget.Exceeded();
       if (full || Clashes(other, wanted, device)) {
         return absl::AlreadyExistsError(
             fmt::format("{} {}held by {}", device.name(),
@@ -131,7 +123,9 @@ bool TakesWholeNode(const Resource& resource, int size) {
 
 }  // namespace
 
-absl::Status CheckIds(const Resource& resource, const Ids& ids) {
+absl::Status CheckIds(const absl::StatusOr<Request>& request, const Ids& ids) {
+  RETURN_IF_ERROR(request.status());
+  const Resource& resource = request->resource;
   std::vector<bool> seen(resource.devices.size());
   for (const std::string& id : ids) {
     const auto entry = resource.index.find(id);
@@ -155,7 +149,7 @@ bool FollowsSchedule(const Resource& resource, int size, const Settings& setting
 
 absl::StatusOr<api::Holding> GrantAsAsked(const Request& request, const Ids& ids) {
   const IdMap map(request.resource, request.holdings);
-  api::Holding holding = EmptyHolding(request.resource, ids);
+  api::Holding holding = NewHolding(request.resource.type, ids);
   for (const std::string& id : ids) *holding.add_devices() = RealDevice(map.DeviceOf(id));
   RETURN_IF_ERROR(CheckAvailable(request, holding));
   return holding;
@@ -164,7 +158,7 @@ absl::StatusOr<api::Holding> GrantAsAsked(const Request& request, const Ids& ids
 absl::StatusOr<api::Holding> GrantAsScheduled(const Request& request, const Ids& ids,
                                               const Admission& admission) {
   const int need = NeedOf(admission.pod, request.resource.type);
-  api::Holding holding = EmptyHolding(request.resource, ids);
+  api::Holding holding = NewHolding(request.resource.type, ids);
   if (TakesWholeNode(request.resource, need)) {
     ASSIGN_OR_RETURN(holding, GrantAsAsked(request, ids));
   }
@@ -190,11 +184,6 @@ absl::StatusOr<api::Holding> GrantAsScheduled(const Request& request, const Ids&
   RETURN_IF_ERROR(CheckAvailable(request, holding));
   RETURN_IF_ERROR(CheckUnheld(request, ids, holding));
   return holding;
-}
-
-bool NeedsSaving(const api::Holding& holding) {
-  return holding.init() ||
-         !std::ranges::equal(holding.kubelet_ids(), holding.devices(), {}, {}, &api::Device::name);
 }
 
 }  // namespace npud::plugin

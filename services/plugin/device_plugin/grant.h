@@ -14,7 +14,7 @@ struct Request {
 };
 
 // Refuses an unknown or repeated ID, and more than one existing vNPU.
-absl::Status CheckIds(const Resource& resource, const Ids& ids);
+absl::Status CheckIds(const absl::StatusOr<Request>& request, const Ids& ids);
 
 // Whether `size` IDs are given by Volcano's annotation, for which the pod must be known.
 bool FollowsSchedule(const Resource& resource, int size, const Settings& settings);
@@ -27,8 +27,5 @@ absl::StatusOr<api::Holding> GrantAsAsked(const Request& request, const Ids& ids
 // ID.
 absl::StatusOr<api::Holding> GrantAsScheduled(const Request& request, const Ids& ids,
                                               const Admission& admission);
-
-// Whether kubelet's list alone would not bring the holding back, so that it must be saved first.
-bool NeedsSaving(const api::Holding& holding);
 
 }  // namespace npud::plugin

@@ -64,6 +64,7 @@ class LedgerTest : public Test {
   absl::StatusOr<std::string> Identify(int size, bool fresh = false) {
     ASSIGN_OR_RETURN(const Admission admission, admissions.Identify({kType, size, listing, cluster,
                                                                      ledger.holdings(), fresh}));
+    admissions.Begin(admission.pod, listing, cluster);
     return admission.pod.name();
   }
 

@@ -59,6 +59,13 @@ bool Inventory::SameDevices(const Inventory& other) const {
   });
 }
 
+api::Holding NewHolding(const std::string& type, const Ids& kubelet_ids) {
+  api::Holding holding;
+  holding.set_type(type);
+  holding.mutable_kubelet_ids()->Assign(kubelet_ids.begin(), kubelet_ids.end());
+  return holding;
+}
+
 api::Device RealDevice(const OfferedDevice& device) {
   api::Device real;
   real.set_name(device.id);

@@ -45,6 +45,8 @@ struct Inventory {
   std::map<std::string, Resource> resources;  // by type
 };
 
+api::Holding NewHolding(const std::string& type, const Ids& kubelet_ids);
+
 // As a holding names it.
 api::Device RealDevice(const OfferedDevice& device);
 api::Device WholeChip(api::Family family, int chip);

@@ -4,6 +4,13 @@
 
 namespace npud::plugin {
 
+bool Listing::HasGrant(const std::string& pod, const std::string& container,
+                       const std::string& type) const {
+  return std::ranges::any_of(grants, [&](const api::Holding& grant) {
+    return grant.container() == container && grant.type() == type && FullName(grant) == pod;
+  });
+}
+
 std::string AnnotationOf(const api::Pod& pod, const std::string& key) {
   const auto entry = pod.annotations().find(key);
   return entry == pod.annotations().end() ? "" : entry->second;

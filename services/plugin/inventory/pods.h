@@ -12,6 +12,10 @@ namespace npud::plugin {
 
 // One answer of kubelet's pod-resources List, under the built-in names.
 struct Listing {
+  // Whether kubelet lists devices of this type for the container of "namespace/name".
+  bool HasGrant(const std::string& pod, const std::string& container,
+                const std::string& type) const;
+
   // Every pod, as "namespace/name".
   std::set<std::string> pods;
   // One for each container and NPU resource, with only the names, the type and the sorted IDs.

@@ -1,11 +1,19 @@
 // Asks kubelet's pod-resources socket which devices its pods have.
 #pragma once
 
+#include "common/async/coroutine.h"
 #include "common/rpc/client.h"
 #include "common/settings/settings.h"
 #include "protos/kubelet/pod_resources.rpc.h"
 
 namespace npud::plugin {
+
+template <typename Request, typename Response>
+Async<absl::StatusOr<Response>> Call(rpc::Client& client, rpc::Unary<Request, Response> method,
+                                     std::type_identity_t<Request> request, Duration timeout) {
+  co_return co_await Await<absl::StatusOr<Response>>(
+      [&](const auto& reply) { return client.Call(method, request, timeout, reply); });
+}
 
 inline Path PodResourcesSocket(const Settings& settings) {
   return settings.kubelet.root.local / "pod-resources/kubelet.sock";
@@ -19,33 +27,14 @@ inline bool LacksPodResources(const Settings& settings) {
   return !Exists(running ? socket : socket.parent_path());
 }
 
-class PodResources {
- public:
-  using Reply = std::function<void(absl::StatusOr<v1::PodList>)>;
-
-  PodResources(Loop& loop, const Settings& settings)
-      : kubelet_(loop, PodResourcesSocket(settings)) {}
-
-  // Before 1.20 there is only v1alpha1, whose messages are the same. v1 is tried each time, because
-  // kubelet may be upgraded while npud runs.
-  Handle List(Duration timeout, const Reply& reply) {
-    const auto call = std::make_shared<Handle>();
-    const auto on_answer = [=, this, &next = *call](absl::StatusOr<v1::PodList> list) {
-      if (absl::IsUnimplemented(list.status())) {
-        next = kubelet_.Call(kOldList, {}, timeout, reply);
-      } else {
-        reply(std::move(list));
-      }
-    };
-    *call = kubelet_.Call(v1::PodResourcesLister::kList, {}, timeout, on_answer);
-    return Handle([call] { call->Cancel(); });
-  }
-
- private:
-  static constexpr decltype(v1::PodResourcesLister::kList) kOldList{
-      "/v1alpha1.PodResourcesLister/List"};
-
-  rpc::Client kubelet_;
-};
+// Before 1.20 there is only v1alpha1, whose messages are the same. v1 is tried each time, because
+// kubelet may be upgraded while npud runs.
+inline Async<absl::StatusOr<v1::PodList>> ListPods(rpc::Client& kubelet, Duration timeout) {
+  auto method = v1::PodResourcesLister::kList;
+  absl::StatusOr<v1::PodList> list = co_await Call(kubelet, method, {}, timeout);
+  if (!absl::IsUnimplemented(list.status())) co_return list;
+  method.path = "/v1alpha1.PodResourcesLister/List";
+  co_return co_await Call(kubelet, method, {}, timeout);
+}
 
 }  // namespace npud::plugin

@@ -1,17 +1,18 @@
 // One resource's socket in kubelet's folder, kept served and registered whatever kubelet does.
 #pragma once
 
+#include "common/async/coroutine.h"
 #include "common/rpc/snapshots.h"
 #include "common/settings/settings.h"
 #include "protos/kubelet/device_plugin.rpc.h"
 
 namespace npud::plugin {
 
-class Endpoint {
+class ResourceSocket {
  public:
   // `on_connected` runs whenever kubelet opens its stream.
-  Endpoint(Loop& loop, const Settings& settings, const std::string& type, std::string resource_name,
-           Task on_connected);
+  ResourceSocket(Loop& loop, const Settings& settings, const std::string& type,
+                 std::string resource_name, Task on_connected);
 
   // For the allocation methods. Add them, and publish, before the first Check.
   rpc::Server& server() { return server_; }
@@ -27,31 +28,33 @@ class Endpoint {
 
  private:
   // Tells a file from a later one of the same name.
-  using FileId = std::tuple<ino_t, time_t, long>;
-  static std::optional<FileId> IdOf(const Path& path);
+  using FileId = std::optional<std::tuple<ino_t, time_t, long>>;
+  static FileId IdOf(const Path& path);
 
-  void Register();
-  void RetryLater(const absl::Status& problem);
+  bool Listening() const { return own_socket_ && own_socket_ == IdOf(socket_); }
+  bool Registered() const {
+    return Listening() && registered_with_ && registered_with_ == IdOf(kubelet_.socket());
+  }
+  Async<> RegisterWithRetries(absl::Status last_try);
+  Async<absl::Status> Register();
   void OnStreamsChanged();
 
   Loop& loop_;
   const Path socket_;
-  const Path kubelet_socket_;
   const std::string resource_name_;
   const Task on_connected_;
   rpc::Server server_;
   rpc::Publisher<v1beta1::DeviceList> devices_;
   rpc::Client kubelet_;
 
-  std::optional<FileId> own_socket_id_;
+  FileId own_socket_;
   // The kubelet that has, or is being sent, our registration.
-  std::optional<FileId> registered_with_;
-  std::optional<FileId> last_kubelet_;
+  FileId registered_with_;
+  FileId last_kubelet_;
   Instant connected_at_;
   std::string problem_ = "not registered yet";
   Backoff backoff_{2ms, 1s};
-  Handle call_;
-  Handle retry_;
+  Handle registering_;
 };
 
 }  // namespace npud::plugin

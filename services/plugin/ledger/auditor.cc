@@ -5,10 +5,11 @@
 namespace npud::plugin {
 namespace {
 
-constexpr Duration kListTimeout = 2s;
+constexpr Duration kBatchDelay = 25ms;
+constexpr Duration kFirstRetry = 50ms;
 // kubelet allows 100 calls a second, from all its clients together.
-constexpr Duration kRefusalPause = 10ms;
-constexpr Duration kGatherTime = 25ms;
+constexpr Duration kThrottledPause = 10ms;
+constexpr Duration kThrottledPatience = 2s;
 
 std::map<std::string, Ids> IdsByType(const v1::ListedContainer& container,
                                      const CustomNames& names) {
@@ -22,86 +23,97 @@ std::map<std::string, Ids> IdsByType(const v1::ListedContainer& container,
   return by_type;
 }
 
-}  // namespace
-
-Auditor::Auditor(Loop& loop, Books& books)
-    : loop_(loop),
-      books_(books),
-      kubelet_(loop, books.settings),
-      reconciler_(books.settings),
-      backoff_(2 * kGatherTime, books.settings.kubernetes.enabled ? 1min : 10s) {}
-
-void Auditor::Audit(Done done) {
-  done_ = std::move(done);
-  asking_ = true;
-  Ask(SteadyClock::now() + kListTimeout);
-}
-
-void Auditor::Request() {
-  backoff_.Reset();
-  if (std::exchange(requested_, true) || asking_) return;
-  activity_ = loop_.After(kGatherTime, [this] { Audit(nullptr); });
-}
-
-void Auditor::OnGrant() {
-  if (!done_) asking_ = requested_ = false;
-  Request();
-}
-
-void Auditor::Ask(Instant deadline) {
-  requested_ = false;
-  const auto before = std::make_shared<api::ClusterState>(books_.cluster);
-  activity_ = kubelet_.List(kListTimeout, [this, deadline,
-                                           before](const absl::StatusOr<v1::PodList>& list) {
-    const Instant now = SteadyClock::now();
-    if (absl::IsResourceExhausted(list.status()) && now < deadline) {
-      activity_ = loop_.After(kRefusalPause, [this, deadline] { Ask(deadline); });
-    } else if (!list.ok()) {
-      Finish(WithContext("kubelet's pod resources cannot be listed (kubelet.root)", list.status()),
-             /*settled=*/false);
-    } else {
-      Listing listing = Translate(*list);
-      DropGrantsOfFinishedPods(*before, listing);
-      const bool settled =
-          reconciler_.Reconcile(listing, *before, *books_.inventory, now, books_.ledger);
-      books_.ledger_lost &= !TellsEveryHolding(listing, *before, books_.settings);
-      Finish(std::move(listing), settled && !books_.ledger_lost);
-    }
-  });
-}
-
-void Auditor::Finish(absl::StatusOr<Listing> listing, bool settled) {
-  asking_ = false;
-  if (!std::exchange(tried_, true)) books_.ChangedUrgently();
-  answered_ |= listing.ok();
-  problem_ = MessageOf(listing.status());
-  if (std::exchange(requested_, false)) {
-    Request();
-  } else if (!settled) {
-    activity_ = loop_.After(backoff_.Next(), [this] { Audit(nullptr); });
-  }
-  books_.Changed();
-  if (const Done done = std::exchange(done_, nullptr)) done(std::move(listing));
-}
-
-Listing Auditor::Translate(const v1::PodList& list) const {
+Listing Translate(const v1::PodList& list, const NodeState& node) {
   Listing listing;
   for (const v1::ListedPod& pod : list.pods()) {
     listing.pods.insert(pod.pod_namespace() + "/" + pod.name());
     for (const v1::ListedContainer& container : pod.containers()) {
-      for (auto& [type, ids] : IdsByType(container, books_.names)) {
-        if (ids.empty() || !books_.inventory->Find(type)) continue;
+      for (auto& [type, ids] : IdsByType(container, node.names)) {
+        if (ids.empty() || !node.inventory->Find(type)) continue;
         std::ranges::sort(ids);
-        api::Holding& grant = listing.grants.emplace_back();
+        api::Holding& grant = listing.grants.emplace_back(NewHolding(type, ids));
         grant.set_pod_namespace(pod.pod_namespace());
         grant.set_pod_name(pod.name());
         grant.set_container(container.name());
-        grant.set_type(type);
-        for (std::string& id : ids) grant.add_kubelet_ids(std::move(id));
       }
     }
   }
   return listing;
+}
+
+}  // namespace
+
+void Auditor::AuditSoon() {
+  retry_delay_ = kFirstRetry;
+  Schedule(kBatchDelay);
+}
+
+void Auditor::AuditNow(Instant deadline) {
+  latest_ = {};
+  outdated_ = true;
+  urgent_until_ = deadline;
+  run_.Request();
+}
+
+Async<> Auditor::AuditAndWait(Instant deadline) {
+  AuditNow(deadline);
+  return audited_.Wait(loop_, deadline, [this, before = audits_] { return audits_ > before; });
+}
+
+void Auditor::OnGrant() {
+  outdated_ = true;
+  due_ = Instant::max();
+  AuditSoon();
+}
+
+void Auditor::Schedule(Duration delay) {
+  if (due_ <= loop_.now() + delay) return;
+  due_ = loop_.now() + delay;
+  timer_ = loop_.After(delay, [this] { run_.Request(); });
+}
+
+Async<> Auditor::Run() {
+  const Instant give_up = loop_.now() + kThrottledPatience;
+  api::ClusterState cluster;
+  absl::StatusOr<v1::PodList> list;
+  for (;;) {
+    // This call covers everything that has happened so far.
+    outdated_ = false;
+    due_ = Instant::max();
+    timer_.Cancel();
+    cluster = node_.cluster;
+    list = co_await ports_.list_pods();
+    if (outdated_) co_return;
+    if (!absl::IsResourceExhausted(list.status()) || loop_.now() >= give_up) break;
+    co_await Sleep(loop_, kThrottledPause);
+  }
+
+  latest_ = {.without_pods = !cluster.pods_current()};
+  if (!list.ok()) {
+    latest_.listing =
+        WithContext("kubelet's pod resources cannot be listed (kubelet.root)", list.status());
+    if (loop_.now() < urgent_until_) retry_delay_ = kFirstRetry;
+  }
+  if (!list.ok() || !Reconcile(*list, cluster)) {
+    Schedule(retry_delay_);
+    const Duration longest = node_.settings.kubernetes.enabled ? 60s : 10s;
+    retry_delay_ = std::min(2 * retry_delay_, longest);
+  }
+  answered_ |= list.ok();
+  problem_ = MessageOf(latest_.listing.status());
+  if (++audits_ == 1) store_.Flush();
+  audited_.Notify();
+  on_audit_();
+}
+
+// Returns false if asking again later could tell more.
+bool Auditor::Reconcile(const v1::PodList& list, const api::ClusterState& cluster) {
+  Listing& listing = latest_.listing.emplace(Translate(list, node_));
+  DropGrantsOfFinishedPods(cluster, listing);
+  const bool settled =
+      reconciler_.Reconcile(listing, cluster, *node_.inventory, loop_.now(), store_.Edit());
+  if (TellsEveryHolding(listing, cluster, node_.settings)) store_.MarkRecovered();
+  return settled && !store_.lost();
 }
 
 }  // namespace npud::plugin

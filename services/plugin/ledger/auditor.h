@@ -1,50 +1,64 @@
-// Asks kubelet who has which devices, and reconciles the ledger with the answer.
+// Asks kubelet who has which devices, and reconciles the ledger with the answer. It asks again,
+// ever less often, until nothing is left to learn. Needs the inventory.
 #pragma once
 
 #include "services/plugin/ledger/ledger_store.h"
-#include "services/plugin/kubelet/pod_resources.h"
 #include "services/plugin/ledger/reconciler.h"
+#include "services/plugin/ports/condition.h"
 
 namespace npud::plugin {
 
+struct Audit {
+  absl::StatusOr<Listing> listing = absl::UnavailableError("kubelet does not list its pods");
+  // The pods were not current, so the ledger may have taken kubelet's IDs for the real chips.
+  bool without_pods = false;
+};
+
 class Auditor {
  public:
-  using Done = std::function<void(absl::StatusOr<Listing>)>;
+  Auditor(Loop& loop, const NodeState& node, const Ports& ports, LedgerStore& store, Task on_audit)
+      : loop_(loop), node_(node), ports_(ports), store_(store), on_audit_(std::move(on_audit)) {}
 
-  Auditor(Loop& loop, Books& books);
-
-  // Audits at once, in place of any audit under way. Needs the inventory.
-  void Audit(Done done);
-  // Audits soon, and again until nothing is left to learn. kubelet limits the rate of these calls.
-  void Request();
-  // Drops an audit whose answer would be older than a grant that is being made.
+  // Audits after a short delay that batches requests, because kubelet limits the rate of its calls.
+  void AuditSoon();
+  // Discards the latest audit and any that is under way. Until `deadline`, retries are quick.
+  void AuditNow(Instant deadline = {});
+  // The same, and waits for the first result.
+  Async<> AuditAndWait(Instant deadline);
+  // Discards an audit under way, whose answer may be older than the grant.
   void OnGrant();
 
+  const Audit& latest() const { return latest_; }
   // Whether kubelet has been asked since the start, with whatever result.
-  bool tried() const { return tried_; }
+  bool tried() const { return audits_ > 0; }
   // Whether it has ever answered. Until then the ledger may lack holders.
   bool answered() const { return answered_; }
   // Why the last audit failed; empty if it did not.
   const std::string& problem() const { return problem_; }
 
  private:
-  void Ask(Instant deadline);
-  void Finish(absl::StatusOr<Listing> listing, bool settled);
-  Listing Translate(const v1::PodList& list) const;
+  void Schedule(Duration delay);
+  Async<> Run();
+  bool Reconcile(const v1::PodList& list, const api::ClusterState& cluster);
 
   Loop& loop_;
-  Books& books_;
-  PodResources kubelet_;
-  Reconciler reconciler_;
-  Done done_;
-  bool asking_ = false;
-  // Something has happened that the audit under way, if any, does not cover.
-  bool requested_ = false;
-  bool tried_ = false;
+  const NodeState& node_;
+  const Ports& ports_;
+  LedgerStore& store_;
+  Task on_audit_;
+  Reconciler reconciler_{node_.settings};
+  Audit latest_;
+  uint64_t audits_ = 0;
   bool answered_ = false;
   std::string problem_;
-  Backoff backoff_;
-  Handle activity_;
+  // The answer to the call under way is to be discarded.
+  bool outdated_ = false;
+  Instant urgent_until_;
+  Duration retry_delay_ = 50ms;
+  Instant due_ = Instant::max();
+  Handle timer_;
+  Condition audited_;
+  SingleFlight run_{loop_, [this] { return Run(); }};
 };
 
 }  // namespace npud::plugin

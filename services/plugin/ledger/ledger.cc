@@ -24,8 +24,7 @@ api::SavedLedger Ledger::Save() const {
   return saved;
 }
 
-bool Ledger::Reclaim(const std::string& type, std::span<const std::string> ids,
-                     const std::string& heir_uid, std::span<const std::string> except) {
+Ids Ledger::HeldAmong(const std::string& type, const Ids& ids, const Ids& except) const {
   // An offer may have 1,600 IDs of which none is held, so only the held ones are hashed into a set.
   std::unordered_set<std::string_view> held;
   for (const api::Holding& holding : holdings_.holdings()) {
@@ -33,11 +32,14 @@ bool Ledger::Reclaim(const std::string& type, std::span<const std::string> ids,
       held.insert(holding.kubelet_ids().begin(), holding.kubelet_ids().end());
   }
   for (const std::string& id : except) held.erase(id);
-  std::unordered_set<std::string_view> reclaimed;
-  for (const std::string& id : ids) {
-    if (held.contains(id)) reclaimed.insert(id);
-  }
-  if (reclaimed.empty()) return false;
+  Ids found;
+  std::ranges::copy_if(ids, std::back_inserter(found),
+                       [&](const std::string& id) { return held.contains(id); });
+  return found;
+}
+
+void Ledger::Reclaim(const std::string& type, const Ids& ids, const std::string& heir_uid) {
+  const std::unordered_set<std::string_view> reclaimed(ids.begin(), ids.end());
   EndIf([&](api::Holding& holding) {
     if (holding.type() != type) return false;
     const int before = holding.kubelet_ids_size();
@@ -51,7 +53,6 @@ bool Ledger::Reclaim(const std::string& type, std::span<const std::string> ids,
     const bool same_pod = !heir_uid.empty() && holding.pod_uid() == heir_uid;
     return holding.kubelet_ids().empty() || (!paired && !same_pod);
   });
-  return true;
 }
 
 void Ledger::Add(api::Holding holding) {
@@ -89,6 +90,11 @@ void Ledger::EndIf(const std::function<bool(api::Holding&)>& ended) {
   }
 }
 
+void Ledger::PostponeLeftover(uint32_t id) {
+  std::partition(leftovers_.pointer_begin(), leftovers_.pointer_end(),
+                 [id](const api::Slice* slice) { return slice->id() != id; });
+}
+
 void Ledger::SetRestrictions(const api::Hardware& hardware, const api::Findings& findings,
                              const Settings& settings, bool monitor_gone) {
   holdings_.clear_withheld();
@@ -117,6 +123,11 @@ void Ledger::SetRestrictions(const api::Hardware& hardware, const api::Findings&
       holdings_.add_reset_tokens(chip.reset_token());
     }
   }
+}
+
+bool NeedsSaving(const api::Holding& holding) {
+  return holding.init() ||
+         !std::ranges::equal(holding.kubelet_ids(), holding.devices(), {}, {}, &api::Device::name);
 }
 
 }  // namespace npud::plugin

@@ -3,8 +3,6 @@
 // Each of kubelet's IDs is in at most one holding.
 #pragma once
 
-#include <span>
-
 #include "protos/findings.pb.h"
 #include "services/plugin/inventory/inventory.h"
 
@@ -20,10 +18,11 @@ class Ledger {
 
   const api::Holdings& holdings() const { return holdings_; }
 
+  // Those of `ids` that some holding has, but for `except`.
+  Ids HeldAmong(const std::string& type, const Ids& ids, const Ids& except) const;
   // Takes the IDs from whoever has them, because kubelet has offered them again. A pod other than
-  // `heir_uid` that loses part of a pooled device loses all of it. False if nobody had any.
-  bool Reclaim(const std::string& type, std::span<const std::string> ids,
-               const std::string& heir_uid = "", std::span<const std::string> except = {});
+  // `heir_uid` that loses part of a pooled device loses all of it.
+  void Reclaim(const std::string& type, const Ids& ids, const std::string& heir_uid = "");
 
   // Reclaims the holding's IDs for it.
   void Add(api::Holding holding);
@@ -35,7 +34,10 @@ class Ledger {
   void EndIf(const std::function<bool(api::Holding&)>& ended);
 
   // The vNPUs of ended holdings, until they have been destroyed.
-  Slices& leftovers() { return leftovers_; }
+  const Slices& leftovers() const { return leftovers_; }
+  void SetLeftovers(Slices slices) { leftovers_ = std::move(slices); }
+  // Moves one behind the others.
+  void PostponeLeftover(uint32_t id);
 
   // Sets all of Holdings that is not a holding. It also echoes the reset tokens in `hardware`, so
   // from this call on allocation must use that snapshot or a later one. While the findings are
@@ -47,5 +49,8 @@ class Ledger {
   api::Holdings holdings_;
   Slices leftovers_;
 };
+
+// Whether kubelet's list alone would not bring the holding back, so that it must be saved first.
+bool NeedsSaving(const api::Holding& holding);
 
 }  // namespace npud::plugin

@@ -1,57 +1,35 @@
 #include "services/plugin/ledger/ledger_store.h"
 
-#include "services/plugin/kubelet/pod_resources.h"
-
 namespace npud::plugin {
-namespace {
 
-constexpr int kLedgerVersion = 1;
 constexpr Duration kPublishDelay = 3ms;
 
-}  // namespace
-
-Books::Books(Loop& loop, const Settings& node_settings, Task on_change)
-    : settings(node_settings),
-      loop_(loop),
-      file_(loop, settings.state_directory.local / "ledger", kLedgerVersion),
-      changed_(loop, [this, on_change = std::move(on_change)] {
+LedgerStore::LedgerStore(Loop& loop, const NodeState& node, const Ports& ports,
+                         const std::optional<api::SavedLedger>& saved, Task publish)
+    : loop_(loop),
+      node_(node),
+      ports_(ports),
+      ledger_(saved.value_or(api::SavedLedger())),
+      lost_(!saved),
+      flush_(loop, [this, publish = std::move(publish)] {
         delay_.reset();
-        on_change();
-        if (!ledger_lost) Write(nullptr);
-      }) {
-  // Without the file, kubelet's list and the pods' annotations tell the same.
-  api::SavedLedger saved;
-  // Without the socket, no list would ever end the wait.
-  ledger_lost = !file_.Load(saved).ok() && !LacksPodResources(settings);
-  ledger = Ledger(saved);
-  cluster.set_container_runtime(saved.container_runtime());
+        publish();
+        if (!lost_) Write(nullptr);
+      }) {}
+
+Ledger& LedgerStore::Edit() {
+  if (!delay_) delay_ = loop_.After(kPublishDelay, [this] { Flush(); });
+  return ledger_;
 }
 
-void Books::Changed() {
-  if (!delay_) delay_ = loop_.After(kPublishDelay, [this] { ChangedUrgently(); });
+Async<absl::Status> LedgerStore::Save() const {
+  return Await<absl::Status>([this](const auto& done) { Write(done); });
 }
 
-void Books::Save(Worker::Done done) {
-  Write(std::move(done));
-  Changed();
-}
-
-void Books::Write(Worker::Done done) {
-  api::SavedLedger saved = ledger.Save();
-  saved.set_container_runtime(cluster.container_runtime());
-  file_.Save(saved, std::move(done));
-}
-
-void Books::SetCluster(const api::ClusterState& snapshot, bool live) {
-  cluster.set_pods_current(live && snapshot.pods_current());
-  if (cluster.pods_current()) {
-    *cluster.mutable_pods() = snapshot.pods();
-    *cluster.mutable_other_pods() = snapshot.other_pods();
-    *cluster.mutable_slow_node_environment() = snapshot.slow_node_environment();
-  }
-  if (!snapshot.container_runtime().empty()) {
-    cluster.set_container_runtime(snapshot.container_runtime());
-  }
+void LedgerStore::Write(Worker::Done done) const {
+  api::SavedLedger saved = ledger_.Save();
+  saved.set_container_runtime(node_.cluster.container_runtime());
+  ports_.save(saved, std::move(done));
 }
 
 }  // namespace npud::plugin

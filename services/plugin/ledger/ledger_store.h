@@ -1,48 +1,47 @@
-// Everything that the plugin knows, in the one place that its parts share.
+// Owns the ledger, and has every edit of it published and saved.
 #pragma once
 
-#include "common/npu/custom_names.h"
-#include "common/service/state_file.h"
-#include "protos/cluster.pb.h"
+#include "services/plugin/inventory/node_state.h"
 #include "services/plugin/ledger/ledger.h"
-#include "services/plugin/provision/pod_mounts.h"
+#include "services/plugin/ports/ports.h"
 
 namespace npud::plugin {
 
-class Books {
+class LedgerStore {
  public:
-  // Reads the saved ledger. `on_change` does the publishing.
-  Books(Loop& loop, const Settings& settings, Task on_change);
+  // Without `saved`, the ledger is lost.
+  LedgerStore(Loop& loop, const NodeState& node, const Ports& ports,
+              const std::optional<api::SavedLedger>& saved, Task publish);
 
-  // Publishes as soon as the current callback is over, and saves in the background.
-  void ChangedUrgently() { changed_.Request(); }
-  // The same a moment later, so that waking the other services does not slow kubelet's next call.
-  void Changed();
-  // The same, for a change that must be on disk before anything is built on it.
-  void Save(Worker::Done done);
-  const absl::Status& save_status() const { return file_.status(); }
+  const Ledger& ledger() const { return ledger_; }
+  const api::Holdings& holdings() const { return ledger_.holdings(); }
 
-  void SetCluster(const api::ClusterState& snapshot, bool live);
+  // The edit is published a moment later, so that waking the other services does not slow kubelet's
+  // next call, and is saved in the background.
+  Ledger& Edit();
+  // For an edit that must be on disk before anything is built on it.
+  Async<absl::Status> Save() const;
+  // Publishes as soon as the current callback is over.
+  void Flush() { flush_.Request(); }
+  // The first step of publishing.
+  void Restrict(const api::Findings& findings, bool monitor_gone) {
+    ledger_.SetRestrictions(node_.inventory->hardware, findings, node_.settings, monitor_gone);
+  }
 
-  const Settings& settings;
-  // Empty until the monitor has reported.
-  std::optional<Inventory> inventory;
-  // For this node's family.
-  CustomNames names;
-  Ledger ledger;
-  // There was no saved ledger, and kubelet and the pods have yet to tell every holding. Until then
-  // chips that are in use may look free, so the ledger is neither published nor saved unasked.
-  bool ledger_lost = false;
-  // The last pods that were current, whether or not they still are.
-  api::ClusterState cluster;
-  PodMounts mounts{settings, cluster};
+  // Until kubelet and the pods have told every holding of a lost ledger, chips that are in use may
+  // look free. So it is neither published nor saved in the background.
+  bool lost() const { return lost_; }
+  void MarkRecovered() { lost_ = false; }
 
  private:
-  void Write(Worker::Done done);
+  void Write(Worker::Done done) const;
 
   Loop& loop_;
-  StateFile file_;
-  Coalescer changed_;
+  const NodeState& node_;
+  const Ports& ports_;
+  Ledger ledger_;
+  bool lost_;
+  Coalescer flush_;
   std::optional<Handle> delay_;
 };
 

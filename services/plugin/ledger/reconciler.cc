@@ -53,15 +53,6 @@ bool SameGrant(const api::Holding& holding, const api::Holding& grant) {
          });
 }
 
-// A container has one grant of a resource, so this holding is that of an earlier namesake.
-bool HasOtherDevicesNow(const Listing& listing, const api::Holding& holding) {
-  return holding.pod_uid().empty() &&
-         std::ranges::any_of(listing.grants, [&](const api::Holding& grant) {
-           return grant.container() == holding.container() && grant.type() == holding.type() &&
-                  FullName(grant) == FullName(holding);
-         });
-}
-
 // Returns the holdings that kubelet lists, as their first IDs.
 std::set<std::string> RecordListed(const Listing& listing, const PodIndex& pods,
                                    const Inventory& inventory, const Settings& settings,
@@ -71,12 +62,12 @@ std::set<std::string> RecordListed(const Listing& listing, const PodIndex& pods,
     const api::Pod* pod = pods.Namesake(grant);
     api::Holding* holding = ledger.Find(grant.type(), grant.kubelet_ids(0));
     if (!holding || !SameGrant(*holding, grant) || pods.Superseded(*holding)) {
-      api::Holding stranger = grant;
-      stranger.set_adopted(true);
-      InferDevices(pod, listing, inventory, settings, stranger);
-      if (stranger.devices().empty()) continue;
-      const std::string id = stranger.kubelet_ids(0);
-      ledger.Add(std::move(stranger));
+      api::Holding recovered = grant;
+      recovered.set_adopted(true);
+      InferDevices(pod, listing, inventory, settings, recovered);
+      if (recovered.devices().empty()) continue;
+      const std::string id = recovered.kubelet_ids(0);
+      ledger.Add(std::move(recovered));
       holding = ledger.Find(grant.type(), id);
     } else if (holding->adopted() && pod) {
       InferDevices(pod, listing, inventory, settings, *holding);
@@ -179,7 +170,10 @@ bool Reconciler::Reconcile(const Listing& listing, const api::ClusterState& clus
       return now - since >= kGraceWithoutApi;
     }
     if (!holding.pod_name().empty()) {
-      return pods.KnownToBeOver(holding) || HasOtherDevicesNow(listing, holding);
+      // A container has one grant of a resource, so if it has another, this is a namesake's.
+      return pods.KnownToBeOver(holding) ||
+             (holding.pod_uid().empty() &&
+              listing.HasGrant(FullName(holding), holding.container(), holding.type()));
     }
 
     settled = false;

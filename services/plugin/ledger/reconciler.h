@@ -1,5 +1,5 @@
-// Brings the ledger in line with what kubelet lists: names holders, adopts strangers, ends
-// holdings.
+// Brings the ledger in line with what kubelet lists: names holders, recovers holdings that it
+// lacks, and ends holdings.
 //
 // kubelet's list is empty or partial while it restarts. So a holding ends only when it is both
 // unlisted and its pod is known to be finished or gone. With no API server to know that from, it
@@ -8,8 +8,8 @@
 
 #include <map>
 
-#include "services/plugin/ledger/ledger.h"
 #include "services/plugin/inventory/pods.h"
+#include "services/plugin/ledger/ledger.h"
 
 namespace npud::plugin {
 

@@ -57,8 +57,8 @@ Devices RecordedDevices(const api::Pod& pod, const Resource& resource) {
   return devices;
 }
 
-void AdoptPooled(const api::Pod& pod, const Schedule& schedule, bool recorded,
-                 const Inventory& inventory, api::Holding& holding) {
+void RecoverPooled(const api::Pod& pod, const Schedule& schedule, bool recorded,
+                   const Inventory& inventory, api::Holding& holding) {
   holding.mutable_devices()->Assign(schedule.devices.begin(), schedule.devices.end());
   if (schedule.soft_share) *holding.mutable_soft_share() = *schedule.soft_share;
   if (schedule.vnpu_template.empty() || !recorded) return;
@@ -74,12 +74,12 @@ void AdoptPooled(const api::Pod& pod, const Schedule& schedule, bool recorded,
   }
 }
 
-void AdoptOwnIds(const Resource& resource, api::Family family, api::Holding& holding) {
+void RecoverFromIds(const Resource& resource, api::Family family, api::Holding& holding) {
   const Ids ids(holding.kubelet_ids().begin(), holding.kubelet_ids().end());
   holding.clear_kubelet_ids();
   for (const std::string& id : ids) {
     const OfferedDevice* device = resource.Find(id);
-    if (!device) continue;  // a chip that has not appeared yet: adopted once it has
+    if (!device) continue;  // a chip that has not appeared yet: recovered once it has
     holding.add_kubelet_ids(id);
     if (!resource.pooled()) {
       *holding.add_devices() = RealDevice(*device);
@@ -106,14 +106,14 @@ void InferDevices(const api::Pod* pod, const Listing& listing, const Inventory& 
     holding.set_scheduled(settings.allocation.volcano && schedule.ok());
 
     if (resource.pooled()) {
-      if (schedule.ok()) AdoptPooled(*pod, *schedule, recorded, inventory, holding);
+      if (schedule.ok()) RecoverPooled(*pod, *schedule, recorded, inventory, holding);
     } else if (recorded && real.size() == noted.size()) {
       Pair(noted, real, holding);
     } else if (served && holding.scheduled() && schedule->devices.size() >= listed.size()) {
       Pair(listed, schedule->devices, holding);
     }
   }
-  if (holding.devices().empty()) AdoptOwnIds(resource, inventory.family(), holding);
+  if (holding.devices().empty()) RecoverFromIds(resource, inventory.family(), holding);
 }
 
 }  // namespace npud::plugin

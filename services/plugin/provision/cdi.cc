@@ -1,9 +1,9 @@
 #include "services/plugin/provision/cdi.h"
 
+#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "common/base/json.h"
-#include "services/plugin/provision/injector.h"
 
 namespace npud::plugin {
 namespace {
@@ -26,10 +26,9 @@ JsonObject EditsFor(const v1beta1::ContainerSetup& setup) {
 
 }  // namespace
 
-absl::Status CheckRuntimeSupportsCdi(std::string_view runtime) {
-  const std::string name(runtime);
+absl::Status CheckRuntimeSupportsCdi(const std::string& runtime) {
   if (!RE2::FullMatch(
-          name, R"(containerd://v?1\.[0-6]\..*|cri-o://v?1\.(1?\d|2[0-2])\..*|docker://.*)")) {
+          runtime, R"(containerd://v?1\.[0-6]\..*|cri-o://v?1\.(1?\d|2[0-2])\..*|docker://.*)")) {
     return absl::OkStatus();
   }
   return absl::FailedPreconditionError(fmt::format(
@@ -38,31 +37,20 @@ absl::Status CheckRuntimeSupportsCdi(std::string_view runtime) {
       runtime));
 }
 
-absl::Status WriteCdiSpecification(const Inventory& inventory, const Settings& settings,
-                                   PodMounts& mounts) {
-  std::map<std::string, api::Device> by_name;
-  for (const auto& [type, resource] : inventory.resources) {
-    for (const OfferedDevice& offered : resource.devices) {
-      const api::Device device = RealDevice(offered);
-      by_name.emplace(CdiName(device), device);
-    }
+absl::Status WriteCdiSpecification(const std::map<std::string, v1beta1::ContainerSetup>& devices,
+                                   const v1beta1::ContainerSetup& common, const Path& folder) {
+  JsonArray entries;
+  for (const auto& [name, setup] : devices) {
+    entries.push_back({{"name", name}, {"containerEdits", EditsFor(setup)}});
   }
-  JsonArray devices;
-  for (const auto& [name, device] : by_name) {
-    v1beta1::ContainerSetup own;
-    AddDeviceNode(device, inventory.hardware, settings, own);
-    devices.push_back({{"name", name}, {"containerEdits", EditsFor(own)}});
-  }
-  v1beta1::ContainerSetup common;
-  RETURN_IF_ERROR(AddDriverAccess(inventory.hardware, settings, mounts, common));
   const std::string text = ToJson({{"cdiVersion", "0.5.0"},
                                    {"kind", kCdiKind},
-                                   {"devices", devices},
+                                   {"devices", entries},
                                    {"containerEdits", EditsFor(common)}});
 
-  const Path file = settings.allocation.cdi_directory.local / "npud.json";
+  const Path file = folder / "npud.json";
   if (ReadFile(file).value_or("") == text) return absl::OkStatus();
-  RETURN_IF_ERROR(MakeDirectories(file.parent_path()));
+  RETURN_IF_ERROR(MakeDirectories(folder));
   return ReplaceFile(file, text);
 }
 

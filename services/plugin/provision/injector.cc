@@ -6,9 +6,12 @@
 #include <map>
 #include <numeric>
 
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/npu/board.h"
 #include "common/npu/family.h"
+#include "services/plugin/provision/cdi.h"
+#include "services/plugin/provision/quota_files.h"
 
 namespace npud::plugin {
 namespace {
@@ -76,6 +79,16 @@ void AddRuntimeVariables(const std::map<int, const api::Device*>& devices,
   variables["LOCAL_RANK"] = absl::StrJoin(ranks, ",");
 }
 
+void AddDeviceNode(const api::Device& device, const NodeState& node, ContainerSetup& setup) {
+  const std::string name = fmt::format("davinci{}", NumberOf(device, node.inventory->hardware));
+  AddNode(name, node.settings.driver.dev / (device.has_vnpu_id() ? "v" + name : name), setup);
+}
+
+std::string CdiName(const api::Device& device) {
+  return device.has_vnpu_id() ? fmt::format("vnpu{}", device.vnpu_id())
+                              : fmt::format("chip{}", device.chip());
+}
+
 void AddCdiDevices(const std::map<int, const api::Device*>& devices, const std::string& type,
                    ContainerSetup& setup) {
   std::vector<std::string> names;
@@ -87,8 +100,7 @@ void AddCdiDevices(const std::map<int, const api::Device*>& devices, const std::
   (*setup.mutable_annotations())["cdi.k8s.io/npud_" + type] = absl::StrJoin(names, ",");
 }
 
-}  // namespace
-
+// Never kAuto.
 Injection InjectionFor(const api::Hardware& hardware, const Settings& settings) {
   if (settings.allocation.injection != Injection::kAuto) return settings.allocation.injection;
   // Ascend Docker Runtime knows neither of these.
@@ -98,8 +110,38 @@ Injection InjectionFor(const api::Hardware& hardware, const Settings& settings) 
                                                                        : Injection::kDevices;
 }
 
-absl::Status AddDriverAccess(const api::Hardware& hardware, const Settings& settings,
-                             PodMounts& mounts, ContainerSetup& setup) {
+}  // namespace
+
+void Injector::Prepare() {
+  const Settings& settings = node_.settings;
+  if (settings.shadow) return;
+  const Injection injection = InjectionFor(node_.inventory->hardware, settings);
+  const std::string& runtime = node_.cluster.container_runtime();
+  absl::Status status;
+  if (injection == Injection::kDevices) {
+    ContainerSetup trial;
+    status = AddDriverAccess(trial);
+  } else if (injection == Injection::kCdi) {
+    if (settings.kubernetes.enabled && runtime.empty()) return;
+    status = CheckRuntimeSupportsCdi(runtime);
+    if (status.ok()) status = WriteCdi();
+    // A container that restarts reads it again, with no Allocate. While the driver is away the last
+    // one stays, and the runtime refuses to start the container.
+    if (status.ok())
+      cdi_refresh_ = loop_.Every(settings.driver.poll_period, [this] { WriteCdi().IgnoreError(); });
+  }
+  if (std::exchange(status_, status) != status && !status.ok()) log::Error("{}", status);
+  if (!status.ok()) {
+    retry_ = loop_.After(settings.driver.poll_period, [this] { Prepare(); });
+  } else if (!std::exchange(ready_, true)) {
+    on_ready_();
+  }
+}
+
+// What every container needs beside its own chips: management nodes and the driver's files.
+absl::Status Injector::AddDriverAccess(ContainerSetup& setup) {
+  const api::Hardware& hardware = node_.inventory->hardware;
+  const Settings& settings = node_.settings;
   const HostPath& dev = settings.driver.dev;
   RETURN_IF_ERROR(AddNodes(TraitsOf(hardware).device_nodes, dev, setup));
   if (settings.fusion_director) RETURN_IF_ERROR(AddNodes(kFusionDirectorDeviceNodes, dev, setup));
@@ -107,18 +149,26 @@ absl::Status AddDriverAccess(const api::Hardware& hardware, const Settings& sett
     RETURN_IF_ERROR(AddNodes(kSystemOnChipDeviceNodes, dev, setup));
   }
   for (const char* folder : {"uburma", "ummu"}) AddNodesIn(folder, dev, setup);
-  return mounts.AddTo(setup, hardware);
+  return mounts_.AddTo(setup);
 }
 
-void AddDeviceNode(const api::Device& device, const api::Hardware& hardware,
-                   const Settings& settings, ContainerSetup& setup) {
-  const std::string name = fmt::format("davinci{}", NumberOf(device, hardware));
-  AddNode(name, settings.driver.dev / (device.has_vnpu_id() ? "v" + name : name), setup);
+absl::Status Injector::WriteCdi() {
+  std::map<std::string, ContainerSetup> devices;
+  for (const auto& [type, resource] : node_.inventory->resources) {
+    for (const OfferedDevice& offered : resource.devices) {
+      const api::Device device = RealDevice(offered);
+      const auto [entry, added] = devices.try_emplace(CdiName(device));
+      if (added) AddDeviceNode(device, node_, entry->second);
+    }
+  }
+  ContainerSetup common;
+  RETURN_IF_ERROR(AddDriverAccess(common));
+  return WriteCdiSpecification(devices, common, node_.settings.allocation.cdi_directory.local);
 }
 
-absl::StatusOr<ContainerSetup> SetUpContainer(const api::Holding& holding,
-                                              const api::Hardware& hardware,
-                                              const Settings& settings, PodMounts& mounts) {
+absl::StatusOr<ContainerSetup> Injector::SetUp(const api::Holding& holding) {
+  const api::Hardware& hardware = node_.inventory->hardware;
+  const Settings& settings = node_.settings;
   // In order, and each once however many shares of it the container has.
   std::map<int, const api::Device*> devices;
   for (const api::Device& device : holding.devices()) devices[NumberOf(device, hardware)] = &device;
@@ -131,19 +181,23 @@ absl::StatusOr<ContainerSetup> SetUpContainer(const api::Holding& holding,
   } else if (injection == Injection::kCdi && !holding.has_slice()) {
     // A vNPU cut a moment ago goes by device nodes: the runtime may not have re-read the files yet.
     AddCdiDevices(devices, holding.type(), setup);
+    RETURN_IF_ERROR(WriteCdi());  // the host's files may have changed
   } else {
-    RETURN_IF_ERROR(AddDriverAccess(hardware, settings, mounts, setup));
-    for (const auto& [number, device] : devices) AddDeviceNode(*device, hardware, settings, setup);
+    RETURN_IF_ERROR(AddDriverAccess(setup));
+    for (const auto& [number, device] : devices) AddDeviceNode(*device, node_, setup);
   }
   if (const std::string file = TopologyFile(hardware.board()); !file.empty()) {
     (*setup.mutable_envs())["HCCL_TOPO_FILE_PATH"] = HostFiles(settings).DriverDirectory() / file;
   }
+  if (holding.has_soft_share()) {
+    AddQuotaMounts(holding.soft_share(), *FindChip(hardware, holding.devices(0).chip()), settings,
+                   setup);
+  }
+  if (settings.allocation.slow_node) {
+    const auto& variables = node_.cluster.slow_node_environment();
+    setup.mutable_envs()->insert(variables.begin(), variables.end());
+  }
   return setup;
-}
-
-std::string CdiName(const api::Device& device) {
-  return device.has_vnpu_id() ? fmt::format("vnpu{}", device.vnpu_id())
-                              : fmt::format("chip{}", device.chip());
 }
 
 }  // namespace npud::plugin

@@ -2,30 +2,39 @@
 // mounts, or by CDI. Looks at the host's files, and never calls the driver.
 #pragma once
 
-#include "protos/kubelet/device_plugin.pb.h"
-#include "services/plugin/inventory/inventory.h"
+#include "common/async/loop.h"
 #include "services/plugin/provision/pod_mounts.h"
 
 namespace npud::plugin {
 
-// Never kAuto.
-Injection InjectionFor(const api::Hardware& hardware, const Settings& settings);
+class Injector {
+ public:
+  Injector(Loop& loop, const NodeState& node, Task on_ready)
+      : loop_(loop), node_(node), on_ready_(std::move(on_ready)), mounts_(node) {}
 
-// What every container needs beside its own chips: management nodes and the driver's files. Fails
-// if the libraries or a required node are missing.
-absl::Status AddDriverAccess(const api::Hardware& hardware, const Settings& settings,
-                             PodMounts& mounts, v1beta1::ContainerSetup& setup);
+  // Checks that containers can be given their devices, retrying until they can, and keeps the CDI
+  // specification up to date. Call when the devices or the container runtime have changed.
+  void Prepare();
+  // Whether that has ever succeeded. Nothing is offered to kubelet before.
+  bool ready() const { return ready_; }
+  // What the operator must put right.
+  const absl::Status& status() const { return status_; }
 
-void AddDeviceNode(const api::Device& device, const api::Hardware& hardware,
-                   const Settings& settings, v1beta1::ContainerSetup& setup);
+  // The whole answer for one container.
+  absl::StatusOr<v1beta1::ContainerSetup> SetUp(const api::Holding& holding);
 
-// The whole answer for one container, except for soft share's mounts and slow-node variables.
-absl::StatusOr<v1beta1::ContainerSetup> SetUpContainer(const api::Holding& holding,
-                                                       const api::Hardware& hardware,
-                                                       const Settings& settings, PodMounts& mounts);
+ private:
+  absl::Status AddDriverAccess(v1beta1::ContainerSetup& setup);
+  absl::Status WriteCdi();
 
-// The kind and name of a device in npud's CDI specification.
-inline constexpr std::string_view kCdiKind = "huawei.com/npud";
-std::string CdiName(const api::Device& device);
+  Loop& loop_;
+  const NodeState& node_;
+  Task on_ready_;
+  PodMounts mounts_;
+  bool ready_ = false;
+  absl::Status status_;
+  Handle retry_;
+  Handle cdi_refresh_;
+};
 
 }  // namespace npud::plugin

@@ -20,8 +20,6 @@ constexpr std::string_view kUnifiedBus =
     "/usr/lib64/urma /usr/lib64/liburma* /usr/lib64/libummu* /usr/lib64/libnl* "
     "/usr/bin/urma_admin /usr/bin/urma_perftest /usr/bin/urma_ping";
 constexpr std::string_view kSystemOnChip = "/etc/hdcBasic.cfg /etc/sys_version.conf";
-// The Atlas 200 and the Atlas 500.
-constexpr std::string_view k310 = "tools /home/data/miniD/driver/lib64";
 constexpr std::string_view k310B =
     "/var/slogd /var/dmp_daemon /etc/ld.so.conf.d/mind_so.conf /usr/lib64/aicpu_kernels "
     "/usr/lib64/libaicpu_processer.so /usr/lib64/libaicpu_prof.so /usr/lib64/libaicpu_scheduler.so "
@@ -31,57 +29,44 @@ constexpr std::string_view k310B =
     "/usr/lib64/libcrypto.so.1.1 /usr/lib/aarch64-linux-gnu/libcrypto.so.1.1 "
     "/usr/lib64/libyaml-0.so.2 /usr/lib/aarch64-linux-gnu/libyaml-0.so.2";
 
+// What a family needs beyond kAlways and what its traits bring.
+constexpr auto kFamilyFiles = std::to_array<std::pair<api::Family, std::string_view>>({
+    {api::FAMILY_310, kSystemOnChip},  // the Atlas 200 and the Atlas 500
+    {api::FAMILY_310, "tools /home/data/miniD/driver/lib64"},
+    {api::FAMILY_310B, kSystemOnChip},
+    {api::FAMILY_310B, k310B},
+});
+
 std::vector<std::string_view> ListsFor(const api::Hardware& hardware) {
   const FamilyTraits& traits = TraitsOf(hardware);
-  if (traits.unified_bus) return {kAlways, kTraining, kUnifiedBus};
-  if (traits.has_network) return {kAlways, kTraining};
-  if (traits.family == api::FAMILY_310) return {kAlways, kSystemOnChip, k310};
-  if (traits.family == api::FAMILY_310B) return {kAlways, kSystemOnChip, k310B};
-  if (AllProductsAre(hardware, &ProductTraits::system_on_chip)) return {kAlways, kSystemOnChip};
-  return {kAlways};
+  std::vector lists = {kAlways};
+  if (traits.has_network || traits.unified_bus) lists.push_back(kTraining);
+  if (traits.unified_bus) lists.push_back(kUnifiedBus);
+  if (AllProductsAre(hardware, &ProductTraits::system_on_chip)) lists.push_back(kSystemOnChip);
+  for (const auto& [family, list] : kFamilyFiles) {
+    if (family == traits.family) lists.push_back(list);
+  }
+  return lists;
 }
 
-class Collector {
- public:
-  explicit Collector(const HostFiles& host) : host_(host), driver_(host.DriverDirectory()) {}
-
-  void AddMatches(const Path& pattern) {
-    const std::string name = pattern.filename();
-    if (!name.ends_with('*')) {
-      Add(pattern);
-      return;
+// The paths that `patterns` match. Each folder is listed once.
+std::vector<Path> Expand(const HostFiles& host, std::string_view patterns) {
+  std::vector<Path> paths;
+  std::map<Path, std::vector<std::string>> folders;
+  for (const std::string& pattern : SplitList(patterns, ' ')) {
+    if (!pattern.ends_with('*')) {
+      paths.emplace_back(pattern);
+      continue;
     }
-    const Path folder = pattern.parent_path();
-    if (std::exchange(listed_, folder) != folder) names_ = host_.List(folder);
-    const std::string stem = name.substr(0, name.size() - 1);
-    for (const std::string& each : names_) {
-      if (each.starts_with(stem)) Add(folder / each);
+    const Path stem = pattern.substr(0, pattern.size() - 1);
+    const auto [folder, added] = folders.try_emplace(stem.parent_path());
+    if (added) folder->second = host.List(folder->first);
+    for (const std::string& name : folder->second) {
+      if (name.starts_with(stem.filename().native())) paths.push_back(folder->first / name);
     }
   }
-
-  void Add(const Path& path) {
-    const Path on_host = driver_ / path;
-    if (!host_.Has(on_host)) return;
-    Place(on_host, on_host);
-    // Images look for the driver in the usual place, and those based on Debian never in /usr/lib64.
-    if (path.is_relative()) Place(on_host, kUsualDriverDirectory / path);
-    if (path.parent_path() == "/usr/lib64") Place(on_host, "/usr/lib" / path.filename());
-  }
-
-  std::vector<PodFile> Take() { return std::move(files_); }
-
- private:
-  void Place(const Path& on_host, Path in_pod) {
-    const auto taken = [&](const PodFile& file) { return file.in_pod.native() == in_pod.native(); };
-    if (std::ranges::none_of(files_, taken)) files_.push_back({on_host, std::move(in_pod)});
-  }
-
-  const HostFiles& host_;
-  Path driver_;
-  Path listed_;
-  std::vector<std::string> names_;
-  std::vector<PodFile> files_;
-};
+  return paths;
+}
 
 }  // namespace
 
@@ -101,12 +86,26 @@ absl::Status CheckDriverLibraries(const HostFiles& host, const Settings& setting
 
 std::vector<PodFile> FilesForPods(const HostFiles& host, const api::Hardware& hardware,
                                   const Settings& settings) {
-  Collector files(host);
-  for (const std::string_view list : ListsFor(hardware)) {
-    for (const std::string& pattern : SplitList(list, ' ')) files.AddMatches(pattern);
-  }
-  for (const HostPath& path : settings.allocation.driver_mounts) files.Add(path.on_host);
-  return files.Take();
+  const Path driver = host.DriverDirectory();
+  std::vector<PodFile> files;
+  const auto add = [&](const Path& path) {
+    const Path on_host = driver / path;
+    if (!host.Has(on_host)) return;
+    const auto place = [&](const Path& in_pod) {
+      const auto taken = [&](const PodFile& file) {
+        return file.in_pod.native() == in_pod.native();
+      };
+      if (std::ranges::none_of(files, taken)) files.push_back({on_host, in_pod});
+    };
+    place(on_host);
+    // Images look for the driver in the usual place, and those based on Debian never in /usr/lib64.
+    if (path.is_relative()) place(kUsualDriverDirectory / path);
+    if (path.parent_path() == "/usr/lib64") place("/usr/lib" / path.filename());
+  };
+  for (const std::string_view list : ListsFor(hardware))
+    std::ranges::for_each(Expand(host, list), add);
+  for (const HostPath& path : settings.allocation.driver_mounts) add(path.on_host);
+  return files;
 }
 
 }  // namespace npud::plugin

@@ -78,17 +78,18 @@ std::string FolderInPod(const Settings& settings, std::string_view runtime) {
 
 }  // namespace
 
-absl::Status PodMounts::AddTo(ContainerSetup& setup, const api::Hardware& hardware) {
+absl::Status PodMounts::AddTo(ContainerSetup& setup) {
+  const api::Hardware& hardware = node_.inventory->hardware;
   const std::pair wanted(hardware.board().family(),
-                         FolderInPod(settings_, cluster_.container_runtime()));
+                         FolderInPod(node_.settings, node_.cluster.container_runtime()));
   if (last_for_ != wanted || !stamps_.Unchanged()) {
     last_for_.reset();
     last_.Clear();
     stamps_ = {};
-    const HostFiles host(settings_, &stamps_);
-    RETURN_IF_ERROR(CheckDriverLibraries(host, settings_));
-    const std::vector<PodFile> files = FilesForPods(host, hardware, settings_);
-    const HostPath links = settings_.state_directory / "mounts";
+    const HostFiles host(node_.settings, &stamps_);
+    RETURN_IF_ERROR(CheckDriverLibraries(host, node_.settings));
+    const std::vector<PodFile> files = FilesForPods(host, hardware, node_.settings);
+    const HostPath links = node_.settings.state_directory / "mounts";
     stamps_.Add(links.local);
     if (const absl::Status linked = MountThroughLinks(files, links, wanted.second, last_);
         linked.ok()) {

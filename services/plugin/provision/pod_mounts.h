@@ -13,26 +13,21 @@
 // it fails, and kubelet tries again.
 #pragma once
 
-#include <optional>
-
-#include "protos/cluster.pb.h"
 #include "protos/kubelet/device_plugin.pb.h"
+#include "services/plugin/inventory/node_state.h"
 #include "services/plugin/provision/pod_files.h"
 
 namespace npud::plugin {
 
 class PodMounts {
  public:
-  // `cluster` names the container runtime, once that is known.
-  PodMounts(const Settings& settings, const api::ClusterState& cluster)
-      : settings_(settings), cluster_(cluster) {}
+  explicit PodMounts(const NodeState& node) : node_(node) {}
 
-  // Adds those for what the host has just now, read-only. Fails if it has no driver libraries.
-  absl::Status AddTo(v1beta1::ContainerSetup& setup, const api::Hardware& hardware);
+  // Adds mounts of what the host has just now, read-only. Fails if it has no driver libraries.
+  absl::Status AddTo(v1beta1::ContainerSetup& setup);
 
  private:
-  const Settings& settings_;
-  const api::ClusterState& cluster_;
+  const NodeState& node_;
 
   // Searching the host takes longer than all the rest of Allocate, so the result is kept.
   v1beta1::ContainerSetup last_;

@@ -57,8 +57,8 @@ absl::Status CreateCommonFile(const Path& path) {
 
 }  // namespace
 
-absl::StatusOr<std::string> WriteQuotaFiles(const api::Pod& pod, const api::SoftShare& share,
-                                            const api::Chip& chip, const Settings& settings) {
+absl::Status WriteQuotaFiles(const api::Pod& pod, const api::Chip& chip, const Settings& settings,
+                             api::SoftShare& share) {
   if (!IsPlainName(JobFolder(pod)))
     return absl::InvalidArgumentError("its job's name cannot name a folder");
   if (!IsPlainName(chip.die_id()))
@@ -76,11 +76,10 @@ absl::StatusOr<std::string> WriteQuotaFiles(const api::Pod& pod, const api::Soft
       text += fmt::format("\nscheduling-policy={}", i + 1);
   }
 
-  std::string folder = fmt::format("{}/{}_{}", JobFolder(pod), chip.physical_id(), number);
+  share.set_directory(fmt::format("{}/{}_{}", JobFolder(pod), chip.physical_id(), number));
   RETURN_IF_ERROR(CreateCommonFile(CommonFile(chip, settings).local));
-  RETURN_IF_ERROR(MakeDirectories(root / folder));
-  RETURN_IF_ERROR(ReplaceFile(root / folder / kQuotaFile, text));
-  return folder;
+  RETURN_IF_ERROR(MakeDirectories(root / share.directory()));
+  return ReplaceFile(root / share.directory() / kQuotaFile, text);
 }
 
 void AddQuotaMounts(const api::SoftShare& share, const api::Chip& chip, const Settings& settings,

@@ -10,10 +10,9 @@
 
 namespace npud::plugin {
 
-// Writes the pod's quota file and the chip's common one. Returns the quota file's folder, relative
-// to allocation.quotaDirectory.
-absl::StatusOr<std::string> WriteQuotaFiles(const api::Pod& pod, const api::SoftShare& share,
-                                            const api::Chip& chip, const Settings& settings);
+// Writes the pod's quota file and the chip's common one, and sets the share's directory.
+absl::Status WriteQuotaFiles(const api::Pod& pod, const api::Chip& chip, const Settings& settings,
+                             api::SoftShare& share);
 
 void AddQuotaMounts(const api::SoftShare& share, const api::Chip& chip, const Settings& settings,
                     v1beta1::ContainerSetup& setup);

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "common/base/log.h"
+#include "common/base/proto.h"
 #include "common/npu/availability.h"
-#include "protos/hardware.rpc.h"
 #include "services/plugin/inventory/schedule.h"
 
 namespace npud::plugin {
@@ -23,148 +24,112 @@ bool IsHeld(const api::Holdings& holdings, int chip, uint32_t id) {
 
 }  // namespace
 
-void Slicer::Prepare(api::Holding holding, Done done) {
-  job_ = {std::move(holding), std::move(done)};
-  waiting_ = true;
-  job_activity_ = loop_.After(kLeftoverPatience, [this] { Proceed(); });
-  Tidy();
+Async<absl::Status> Slicer::Prepare(api::Holding& holding) {
+  CollectGarbage();
+  co_await collected_.Wait(loop_, loop_.now() + kLeftoverPatience, [&] {
+    return std::ranges::none_of(store_.ledger().leftovers(), [&](const api::Slice& slice) {
+      return slice.has_id() && Holds(holding, slice.chip());
+    });
+  });
+  if (!holding.has_slice()) {
+    for (const api::Device& device : holding.devices()) {
+      if (FindChip(node_.inventory->hardware, device.chip())->vnpus().empty()) continue;
+      co_return absl::FailedPreconditionError(
+          fmt::format("{}: {} is not whole: it has vNPUs", kNoSuchChip, device.name()));
+    }
+  }
+  if (!holding.has_slice() || holding.slice().has_id()) co_return absl::OkStatus();
+  cutting_ = true;
+  const absl::Status status = co_await Cut(holding);
+  cutting_ = false;
+  co_return WithContext(kSlicingFailed, status);
 }
 
-void Slicer::Tidy() {
-  if (!books_.inventory) return;
-  // While a vNPU is being made, it would look like a leftover whose creation was cut short.
-  if (!job_ || waiting_) DestroyLeftovers();
-  if (waiting_ && std::ranges::none_of(books_.ledger.leftovers(), [&](const api::Slice& slice) {
-        return slice.has_id() && Holds(job_->holding, slice.chip());
-      })) {
-    Proceed();
+Async<absl::Status> Slicer::Cut(api::Holding& holding) {
+  api::Slice& slice = *holding.mutable_slice();
+  slice.set_requested_ms(ports_.unix_millis());
+  for (const api::Vnpu& vnpu : FindChip(node_.inventory->hardware, slice.chip())->vnpus()) {
+    slice.add_earlier_ids(vnpu.id());
   }
+  // The newest of them may not be in the snapshot yet.
+  for (const api::Holding& other : store_.holdings().holdings()) {
+    if (other.slice().has_id() && other.slice().chip() == slice.chip())
+      slice.add_earlier_ids(other.slice().id());
+  }
+  store_.Edit().Update(holding);
+  CO_RETURN_IF_ERROR(co_await store_.Save());
+
+  api::CreateVnpuRequest request;
+  request.set_chip(slice.chip());
+  request.set_template_name(slice.template_name());
+  *request.mutable_known_ids() = slice.earlier_ids();
+  CO_ASSIGN_OR_RETURN(api::Vnpu vnpu, co_await ports_.create_vnpu(request));
+  slice.set_id(vnpu.id());
+  vnpu.set_template_name(slice.template_name());
+  *holding.mutable_devices(0) = SlicedDevice(node_.inventory->family(), slice.chip(), vnpu);
+  store_.Edit().Update(holding);
+  co_return absl::OkStatus();
+}
+
+void Slicer::CollectGarbage() {
+  if (cutting_) return;
+  UpdateLeftovers();
+  if (!store_.ledger().leftovers().empty()) destroy_.Request();
+  collected_.Notify();
 }
 
 std::optional<uint32_t> Slicer::FindVnpu(const api::Slice& slice) const {
-  const api::Chip* chip = FindChip(books_.inventory->hardware, slice.chip());
+  const api::Chip* chip = FindChip(node_.inventory->hardware, slice.chip());
   if (!chip) return std::nullopt;
   for (const api::Vnpu& vnpu : chip->vnpus()) {
     const bool ours = slice.has_id() ? vnpu.id() == slice.id()
                                      : std::ranges::count(slice.earlier_ids(), vnpu.id()) == 0;
     if (ours && vnpu.template_name() == slice.template_name() &&
-        !IsHeld(books_.ledger.holdings(), slice.chip(), vnpu.id())) {
+        !IsHeld(store_.holdings(), slice.chip(), vnpu.id())) {
       return vnpu.id();
     }
   }
   return std::nullopt;
 }
 
-void Slicer::DestroyLeftovers() {
-  Ledger::Slices& leftovers = books_.ledger.leftovers();
-  for (auto slice = leftovers.begin(); slice != leftovers.end();) {
-    const api::Chip* chip = FindChip(books_.inventory->hardware, slice->chip());
-    const std::optional<uint32_t> id = FindVnpu(*slice);
-    const bool may_appear =
-        !slice->has_id() && UnixMillis() < slice->requested_ms() + kLateVnpuTime.count();
-    if (id) {
-      slice->set_id(*id);
-    } else if (may_appear) {
-      expiry_ = loop_.After(kLateVnpuTime, [this] { Tidy(); });
+void Slicer::UpdateLeftovers() {
+  Ledger::Slices kept;
+  for (api::Slice slice : store_.ledger().leftovers()) {
+    const api::Chip* chip = FindChip(node_.inventory->hardware, slice.chip());
+    if (const std::optional<uint32_t> id = FindVnpu(slice)) {
+      slice.set_id(*id);
+    } else if (!slice.has_id() &&
+               ports_.unix_millis() < slice.requested_ms() + kLateVnpuTime.count()) {
+      expiry_ = loop_.After(kLateVnpuTime, [this] { CollectGarbage(); });
     } else if (chip && chip->withheld().empty()) {  // else its list of vNPUs may be out of date
-      slice = leftovers.erase(slice);
-      books_.Changed();
       continue;
     }
-    if (id && !destroying_) Destroy(slice->chip(), *id);
-    ++slice;
+    kept.Add(std::move(slice));
+  }
+  if (!std::ranges::equal(kept, store_.ledger().leftovers(), SameMessage)) {
+    store_.Edit().SetLeftovers(std::move(kept));
   }
 }
 
-void Slicer::Destroy(int chip, uint32_t id) {
-  destroying_ = true;
+Async<> Slicer::DestroyOne() {
+  const Ledger::Slices& leftovers = store_.ledger().leftovers();
+  const auto slice = std::ranges::find_if(
+      leftovers, [this](const api::Slice& each) { return each.has_id() && FindVnpu(each); });
+  if (cutting_ || slice == leftovers.end()) co_return;
   api::DestroyVnpuRequest request;
-  request.set_chip(chip);
-  request.set_id(id);
-  const auto on_answer = [this, chip, id](const absl::StatusOr<api::Empty>& result) {
-    if (result.ok()) {
-      log::Info("destroyed vNPU {} of chip {}", id, chip);
-      backoff_.Reset();
-    } else {
-      log::Warning("cannot destroy vNPU {} of chip {} yet: {}", id, chip, result.status());
-      // The others go first next time.
-      Ledger::Slices& queue = books_.ledger.leftovers();
-      std::partition(queue.pointer_begin(), queue.pointer_end(),
-                     [id](const api::Slice* slice) { return slice->id() != id; });
-    }
-    destruction_ = loop_.After(backoff_.Next(), [this] {
-      destroying_ = false;
-      Tidy();
-    });
-  };
-  destruction_ = monitor_.Call(api::Monitor::kDestroyVnpu, request,
-                               2 * books_.settings.driver.call_timeout, on_answer);
-}
-
-void Slicer::Proceed() {
-  waiting_ = false;
-  job_activity_.Cancel();
-  api::Holding& holding = job_->holding;
-  if (!holding.has_slice()) {
-    for (const api::Device& device : holding.devices()) {
-      if (FindChip(books_.inventory->hardware, device.chip())->vnpus().empty()) continue;
-      Finish(absl::FailedPreconditionError(
-          fmt::format("{}: {} is not whole: it has vNPUs", kNoSuchChip, device.name())));
-      return;
-    }
+  request.set_chip(slice->chip());
+  request.set_id(slice->id());
+  if (const absl::StatusOr<api::Empty> result = co_await ports_.destroy_vnpu(request);
+      result.ok()) {
+    log::Info("destroyed vNPU {} of chip {}", request.id(), request.chip());
+    backoff_.Reset();
+  } else {
+    log::Warning("cannot destroy vNPU {} of chip {} yet: {}", request.id(), request.chip(),
+                 result.status());
+    store_.Edit().PostponeLeftover(request.id());
   }
-  if (!holding.has_slice() || holding.slice().has_id()) {
-    Finish(holding);
-    return;
-  }
-
-  api::Slice& slice = *holding.mutable_slice();
-  slice.set_requested_ms(UnixMillis());
-  for (const api::Vnpu& vnpu : FindChip(books_.inventory->hardware, slice.chip())->vnpus()) {
-    slice.add_earlier_ids(vnpu.id());
-  }
-  // The newest of them may not be in the snapshot yet.
-  for (const api::Holding& other : books_.ledger.holdings().holdings()) {
-    if (other.slice().has_id() && other.slice().chip() == slice.chip())
-      slice.add_earlier_ids(other.slice().id());
-  }
-  books_.ledger.Update(holding);
-  books_.Save([this](const absl::Status& saved) {
-    if (saved.ok()) {
-      Create();
-    } else {
-      Finish(WithContext(kSlicingFailed, saved));
-    }
-  });
-}
-
-void Slicer::Create() {
-  const api::Slice& slice = job_->holding.slice();
-  api::CreateVnpuRequest request;
-  request.set_chip(slice.chip());
-  request.set_template_name(slice.template_name());
-  *request.mutable_known_ids() = slice.earlier_ids();
-  job_activity_ =
-      monitor_.Call(api::Monitor::kCreateVnpu, request, 2 * books_.settings.driver.call_timeout,
-                    [this](absl::StatusOr<api::Vnpu> vnpu) {
-                      if (!vnpu.ok()) {
-                        Finish(WithContext(kSlicingFailed, vnpu.status()));
-                        return;
-                      }
-                      api::Holding holding = job_->holding;
-                      holding.mutable_slice()->set_id(vnpu->id());
-                      vnpu->set_template_name(holding.slice().template_name());
-                      *holding.mutable_devices(0) =
-                          SlicedDevice(books_.inventory->family(), holding.slice().chip(), *vnpu);
-                      books_.ledger.Update(holding);
-                      Finish(std::move(holding));
-                    });
-}
-
-void Slicer::Finish(absl::StatusOr<api::Holding> result) {
-  const Done done = std::move(job_->done);
-  job_.reset();
-  done(std::move(result));
+  co_await Sleep(loop_, backoff_.Next());
+  CollectGarbage();
 }
 
 }  // namespace npud::plugin

@@ -4,48 +4,41 @@
 // for a pod is never destroyed.
 #pragma once
 
-#include "common/rpc/client.h"
+#include "common/base/backoff.h"
 #include "services/plugin/ledger/ledger_store.h"
+#include "services/plugin/ports/condition.h"
 
 namespace npud::plugin {
 
 class Slicer {
  public:
-  using Done = std::function<void(absl::StatusOr<api::Holding>)>;
-
-  Slicer(Loop& loop, Books& books, rpc::Client& monitor)
-      : loop_(loop), books_(books), monitor_(monitor) {}
+  Slicer(Loop& loop, const NodeState& node, const Ports& ports, LedgerStore& store)
+      : loop_(loop), node_(node), ports_(ports), store_(store) {}
 
   // Readies the chips of a holding that is in the ledger: waits for their leftovers to go, then
   // cuts the slice, or checks that whole chips are whole. One holding at a time.
-  void Prepare(api::Holding holding, Done done);
+  Async<absl::Status> Prepare(api::Holding& holding);
 
-  // Call when the ledger or the hardware has changed.
-  void Tidy();
+  // Destroys leftovers, and forgets those that are gone. Call when the ledger or the hardware has
+  // changed.
+  void CollectGarbage();
 
  private:
-  struct Job {
-    api::Holding holding;
-    Done done;
-  };
-
   std::optional<uint32_t> FindVnpu(const api::Slice& slice) const;
-  void DestroyLeftovers();
-  void Destroy(int chip, uint32_t id);
-  void Proceed();
-  void Create();
-  void Finish(absl::StatusOr<api::Holding> result);
+  void UpdateLeftovers();
+  Async<> DestroyOne();
+  Async<absl::Status> Cut(api::Holding& holding);
 
   Loop& loop_;
-  Books& books_;
-  rpc::Client& monitor_;
-  std::optional<Job> job_;
-  bool waiting_ = false;
-  bool destroying_ = false;
+  const NodeState& node_;
+  const Ports& ports_;
+  LedgerStore& store_;
+  // A vNPU that is being made would look like a leftover whose creation was cut short.
+  bool cutting_ = false;
   Backoff backoff_{10ms, 30s};
-  Handle job_activity_;
-  Handle destruction_;
+  Condition collected_;
   Handle expiry_;
+  SingleFlight destroy_{loop_, [this] { return DestroyOne(); }};
 };
 
 }  // namespace npud::plugin

@@ -13,7 +13,7 @@ std::string ServedKey(const api::Pod& pod, const api::Container& container,
   return fmt::format("{}/{}/{}", pod.uid(), container.name(), type);
 }
 
-std::set<std::string> Strangers(const Listing& listing, const api::ClusterState& cluster) {
+std::set<std::string> UnknownPods(const Listing& listing, const api::ClusterState& cluster) {
   const std::unordered_set<std::string_view> others(cluster.other_pods().begin(),
                                                     cluster.other_pods().end());
   std::set<std::string> names;
@@ -28,16 +28,9 @@ std::set<std::string> Strangers(const Listing& listing, const api::ClusterState&
 
 const api::Container* Admissions::NextContainer(const api::Pod& pod,
                                                 const Question& question) const {
-  std::set<std::string_view> granted;
-  for (const api::Holding& grant : question.listing.grants) {
-    if (grant.pod_name() == pod.name() && grant.pod_namespace() == pod.pod_namespace() &&
-        grant.type() == question.type) {
-      granted.insert(grant.container());
-    }
-  }
-  // kubelet lists app containers truly, but the others late or never.
+  // kubelet lists app containers at once, but the others late or never.
   const auto served = [&](const api::Container& container) {
-    if (granted.contains(container.name())) return true;
+    if (question.listing.HasGrant(FullName(pod), container.name(), question.type)) return true;
     if (container.kind() == api::Container::APP) return false;
     return served_.contains(ServedKey(pod, container, question.type)) ||
            std::ranges::any_of(question.holdings.holdings(), [&](const api::Holding& holding) {
@@ -56,7 +49,7 @@ const api::Container* Admissions::NextContainer(const api::Pod& pod,
   return next;
 }
 
-absl::StatusOr<Admission> Admissions::Identify(const Question& question) {
+absl::StatusOr<Admission> Admissions::Identify(const Question& question) const {
   // A doubtful pod has been through admission. It is served again only if kubelet lost its records.
   std::vector<Admission> likely;
   std::vector<Admission> doubtful;
@@ -68,10 +61,9 @@ absl::StatusOr<Admission> Admissions::Identify(const Question& question) {
     (past ? doubtful : likely).push_back({pod, *container});
   }
 
-  std::set<std::string> strangers = Strangers(question.listing, question.cluster);
   if (!question.fresh) {
-    for (const std::string& name : strangers) {
-      if (strangers_.contains(name)) continue;
+    for (const std::string& name : UnknownPods(question.listing, question.cluster)) {
+      if (unknown_pods_.contains(name)) continue;
       return absl::UnavailableError(
           fmt::format("kubelet has pod {}, which npud has not heard of", name));
     }
@@ -86,16 +78,16 @@ absl::StatusOr<Admission> Admissions::Identify(const Question& question) {
         fmt::format("both {} and {} wait for {} of {}", FullName(candidates[0].pod),
                     FullName(candidates[1].pod), question.size, question.type));
   }
-  strangers_ = std::move(strangers);
-  Remember(candidates[0].pod, question);
   return candidates[0];
 }
 
-void Admissions::Remember(const api::Pod& pod, const Question& question) {
+void Admissions::Begin(const api::Pod& pod, const Listing& listing,
+                       const api::ClusterState& cluster) {
+  unknown_pods_ = UnknownPods(listing, cluster);
   admitting_ = pod.uid();
   seen_.clear();
-  for (const api::Pod& other : question.cluster.pods()) {
-    if (question.listing.pods.contains(FullName(other))) seen_.insert(other.uid());
+  for (const api::Pod& other : cluster.pods()) {
+    if (listing.pods.contains(FullName(other))) seen_.insert(other.uid());
   }
   std::erase_if(served_, [&](const std::string& key) {
     return !seen_.contains(key.substr(0, key.find('/')));

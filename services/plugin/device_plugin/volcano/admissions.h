@@ -24,20 +24,20 @@ class Admissions {
     const Listing& listing;
     const api::ClusterState& cluster;
     const api::Holdings& holdings;
-    // The pods were read past every cache after kubelet called, so no news is on its way.
+    // The pods come from a consistent read made after kubelet called, so no news is on its way.
     bool fresh;
   };
 
   // Never guesses: fails, saying what is unclear, until more is known.
-  absl::StatusOr<Admission> Identify(const Question& question);
+  absl::StatusOr<Admission> Identify(const Question& question) const;
 
-  // Records the outcome for the container that was identified.
+  // Records that the pod is being admitted, and then the outcome for its container.
+  void Begin(const api::Pod& pod, const Listing& listing, const api::ClusterState& cluster);
   void Served(const Admission& admission, const std::string& type);
   void Refused() { admitting_.clear(); }
 
  private:
   const api::Container* NextContainer(const api::Pod& pod, const Question& question) const;
-  void Remember(const api::Pod& pod, const Question& question);
 
   // "UID/container/type".
   std::set<std::string> served_;
@@ -45,7 +45,7 @@ class Admissions {
   std::set<std::string> seen_;
   std::string admitting_;
   // Listed at an earlier call although the cluster did not know them, like some static pods.
-  std::set<std::string> strangers_;
+  std::set<std::string> unknown_pods_;
 };
 
 }  // namespace npud::plugin

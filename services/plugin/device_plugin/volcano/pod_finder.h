@@ -8,50 +8,41 @@ namespace npud::plugin {
 
 class PodFinder {
  public:
-  using Found = std::function<void(absl::StatusOr<Admission>)>;
+  // Has the node's pods updated by a consistent read. False if that failed.
+  using RefreshPods = std::function<Async<bool>()>;
 
-  // `sync` is null where there is no API server, and then nothing is ever asked of the finder.
-  PodFinder(Loop& loop, Books& books, Auditor& auditor, rpc::Client* sync)
-      : loop_(loop), books_(books), auditor_(auditor), sync_(sync) {}
+  // It only reads the first three, which their owners keep up to date.
+  PodFinder(Loop& loop, const NodeState& node, const api::Holdings& holdings, const Audit& audit,
+            RefreshPods refresh)
+      : loop_(loop),
+        node_(node),
+        holdings_(holdings),
+        audit_(audit),
+        refresh_(std::move(refresh)) {}
 
-  // kubelet admits nothing else meanwhile, so this gives up after 3 s.
-  void Find(const std::string& type, int size, Found found);
-  void OnPodsChanged() { Try(); }
+  // The audit must have begun after kubelet called.
+  Async<absl::StatusOr<Admission>> Find(std::string type, int size, Instant deadline);
+  // Call when the pods or the audit have changed.
+  void OnNews() const { news_.Notify(); }
 
-  // Reads the pods past every cache and audits the ledger. `done` runs even if either fails.
-  void LookAfresh(Task done);
-
+  Async<bool> Refresh() const { return refresh_(); }
   Admissions& admissions() { return admissions_; }
 
  private:
-  struct Search {
-    std::string type;
-    int size;
-    Found found;
-    std::optional<Listing> listing;
-    bool fresh = false;
-    bool api_unreachable = false;
-    // Without the pods, so the ledger may have taken kubelet's IDs for the real chips.
-    bool listed_blind = false;
-    absl::Status unclear = absl::UnavailableError("kubelet does not list its pods");
-    Handle deadline;
-    Handle relist;
-    Handle refresh;
-  };
-
-  void List();
-  void RefreshAfter(Duration delay);
-  Handle Refresh(std::function<void(bool ok)> done);
-  void Try();
-  void Finish(absl::StatusOr<Admission> result);
+  Async<> KeepRefreshing();
+  absl::StatusOr<Admission> Identify(const std::string& type, int size) const;
 
   Loop& loop_;
-  Books& books_;
-  Auditor& auditor_;
-  rpc::Client* sync_;
+  const NodeState& node_;
+  const api::Holdings& holdings_;
+  const Audit& audit_;
+  RefreshPods refresh_;
   Admissions admissions_;
-  std::shared_ptr<Search> search_;
-  Handle look_;
+  // Of this search: some consistent read has worked; the last one has failed.
+  bool fresh_ = false;
+  bool api_unreachable_ = false;
+  Condition news_;
+  Handle refreshing_;
 };
 
 }  // namespace npud::plugin
