@@ -21,8 +21,8 @@ constexpr Duration kSearchTime = 3s;
 }  // namespace
 
 Allocator::Allocator(Loop& loop, const NodeState& node, const Ports& ports, Metrics& metrics,
-                     LedgerStore& store, Auditor& auditor, PodFinder& finder,
-                     Provisioner& provisioner)
+                     LedgerStore& store, Auditor& auditor, PodFinder& finder, Slicer& slicer,
+                     QuotaFiles& quotas)
     : loop_(loop),
       node_(node),
       ports_(ports),
@@ -30,7 +30,8 @@ Allocator::Allocator(Loop& loop, const NodeState& node, const Ports& ports, Metr
       store_(store),
       auditor_(auditor),
       finder_(finder),
-      provisioner_(provisioner) {
+      slicer_(slicer),
+      quotas_(quotas) {
   for (const char* result : {"granted", "refused"})
     metrics_.Add(kAllocations, {{"result", result}}, 0);
   metrics_.Add(kSplitAllocations, {}, 0);
@@ -99,7 +100,7 @@ Async<Allocator::Answer> Allocator::Grant(const std::string& type, const Ids& id
   if (!reserved.ok()) co_return refusal(reserved.status());
   holding = *std::move(reserved);
 
-  Answer setup = co_await provisioner_.Provision(holding, admission ? &admission->pod : nullptr);
+  Answer setup = co_await Provision(holding, admission);
   if (!setup.ok()) {
     store_.Edit().Reclaim(type, ids);
     co_return refusal(setup.status());
@@ -141,6 +142,17 @@ Async<absl::StatusOr<api::Holding>> Allocator::Reserve(const std::string& type, 
     auditor_.OnGrant();
   }
   co_return holding;
+}
+
+Async<Allocator::Answer> Allocator::Provision(api::Holding& holding,
+                                              const MaybeAdmission& admission) {
+  if (holding.type() == kCoreType) {
+    CO_RETURN_IF_ERROR(co_await slicer_.Prepare(holding));
+  } else if (holding.has_soft_share() && holding.soft_share().directory().empty()) {
+    CO_RETURN_IF_ERROR(co_await quotas_.Write(holding, admission->pod));
+  }
+  if (NeedsSaving(holding)) CO_RETURN_IF_ERROR(co_await store_.Save());
+  co_return ports_.inject(holding);
 }
 
 absl::StatusOr<Request> Allocator::RequestFor(const std::string& type) const {

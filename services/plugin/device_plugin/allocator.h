@@ -8,7 +8,8 @@
 #include "common/service/metrics.h"
 #include "services/plugin/device_plugin/preference.h"
 #include "services/plugin/device_plugin/volcano/pod_finder.h"
-#include "services/plugin/provision/provisioner.h"
+#include "services/plugin/provision/quota_files.h"
+#include "services/plugin/provision/slicer.h"
 
 namespace npud::plugin {
 
@@ -19,7 +20,8 @@ class Allocator {
   using Allocated = std::function<void(Answer)>;
 
   Allocator(Loop& loop, const NodeState& node, const Ports& ports, Metrics& metrics,
-            LedgerStore& store, Auditor& auditor, PodFinder& finder, Provisioner& provisioner);
+            LedgerStore& store, Auditor& auditor, PodFinder& finder, Slicer& slicer,
+            QuotaFiles& quotas);
 
   void Prefer(std::string type, Offer offer, Preferred reply);
   void Allocate(std::string type, Ids ids, Allocated reply);
@@ -46,6 +48,7 @@ class Allocator {
   Async<absl::StatusOr<MaybeAdmission>> FindPod(const std::string& type, int size);
   Async<absl::StatusOr<api::Holding>> Reserve(const std::string& type, const Ids& ids,
                                               const MaybeAdmission& admission);
+  Async<Answer> Provision(api::Holding& holding, const MaybeAdmission& admission);
   absl::StatusOr<Request> RequestFor(const std::string& type) const;
   void Report(const api::Holding& holding);
 
@@ -56,7 +59,8 @@ class Allocator {
   LedgerStore& store_;
   Auditor& auditor_;
   PodFinder& finder_;
-  Provisioner& provisioner_;
+  Slicer& slicer_;
+  QuotaFiles& quotas_;
   std::optional<Found> found_;
   std::deque<Async<>> queue_;
   SingleFlight serve_{loop_, [this] { return ServeQueue(); }};

@@ -33,8 +33,8 @@ bool Clashes(const api::Holding& other, const api::Holding& wanted, const api::D
   });
 }
 
-// kubelet would not ask for an ID that a live pod has, so such a holding is over.
-bool Outlives(const api::Holding& other, const Ids& ids, const api::Device& device) {
+// False if one of `ids` gave `other` the device: kubelet would not offer an ID of a live pod.
+bool StillHolds(const api::Holding& other, const Ids& ids, const api::Device& device) {
   const bool paired = other.devices_size() == other.kubelet_ids_size();
   for (int i = 0; i < other.kubelet_ids_size(); ++i) {
     if (std::ranges::count(ids, other.kubelet_ids(i)) == 0) continue;
@@ -49,7 +49,7 @@ absl::Status CheckUnheld(const Request& request, const Ids& ids, const api::Hold
     budget.Take(wanted.soft_share());
     for (const api::Holding& other : request.holdings.holdings()) {
       if (other.pod_uid() == wanted.pod_uid() || !Holds(other, device.chip()) ||
-          !Outlives(other, ids, device)) {
+          !StillHolds(other, ids, device)) {
         continue;
       }
       budget.Take(other.soft_share());

@@ -9,23 +9,23 @@ namespace {
 constexpr size_t kUnset = std::numeric_limits<size_t>::max();
 
 // A held ID, and the real device that it was given.
-struct Claim {
+struct HeldId {
   size_t position;
   const api::Device* real;
 };
 
-std::vector<Claim> ClaimsOn(const Resource& resource, const api::Holdings& holdings) {
-  std::vector<Claim> claims;
+std::vector<HeldId> HeldIds(const Resource& resource, const api::Holdings& holdings) {
+  std::vector<HeldId> held_ids;
   for (const api::Holding& holding : holdings.holdings()) {
     if (holding.type() != resource.type || holding.devices().empty()) continue;
     for (int i = 0; i < holding.kubelet_ids_size(); ++i) {
       const auto entry = resource.index.find(holding.kubelet_ids(i));
       if (entry == resource.index.end()) continue;
       const int real = i * holding.devices_size() / holding.kubelet_ids_size();
-      claims.push_back({entry->second, &holding.devices(real)});
+      held_ids.push_back({entry->second, &holding.devices(real)});
     }
   }
-  return claims;
+  return held_ids;
 }
 
 }  // namespace
@@ -39,22 +39,22 @@ IdMap::IdMap(const Resource& resource, const api::Holdings& holdings)
     target_[position] = device;
     taken[device] = true;
   };
-  const auto satisfies = [&](size_t device, const Claim& claim) {
-    return resource.StandsFor(resource.devices[device], *claim.real);
+  const auto satisfies = [&](size_t device, const HeldId& held) {
+    return resource.StandsFor(resource.devices[device], *held.real);
   };
 
-  const std::vector<Claim> claims = ClaimsOn(resource, holdings);
-  for (const Claim& claim : claims) {
-    held_[claim.position] = true;
-    if (satisfies(claim.position, claim)) pair(claim.position, claim.position);
+  const std::vector<HeldId> held_ids = HeldIds(resource, holdings);
+  for (const HeldId& held : held_ids) {
+    held_[held.position] = true;
+    if (satisfies(held.position, held)) pair(held.position, held.position);
   }
-  for (const Claim& claim : claims) {
-    if (target_[claim.position] != kUnset) continue;
+  for (const HeldId& held : held_ids) {
+    if (target_[held.position] != kUnset) continue;
     const auto on_chip =
-        std::ranges::equal_range(resource.devices, claim.real->chip(), {}, &OfferedDevice::chip);
+        std::ranges::equal_range(resource.devices, held.real->chip(), {}, &OfferedDevice::chip);
     for (const OfferedDevice& offered : on_chip) {
       const size_t device = &offered - resource.devices.data();
-      if (satisfies(device, claim)) pair(claim.position, device);
+      if (satisfies(device, held)) pair(held.position, device);
     }
   }
   for (size_t position = 0; position < count; ++position) pair(position, position);

@@ -162,7 +162,7 @@ TEST_F(LedgerTest, APodThatUpstreamServedButHadNotYetAnnotatedHasItsScheduledChi
 }
 
 TEST_F(LedgerTest, ALostLedgerIsNotMadeAgainFromKubeletsIdsAlone) {
-  const auto tells_all = [&] { return TellsEveryHolding(listing, cluster, settings); };
+  const auto tells_all = [&] { return CanRecoverLedger(listing, cluster, settings); };
   api::Pod& pod = AddPod("train", 1, Id(2));
   cluster.set_pods_current(false);
   EXPECT_TRUE(tells_all()) << "nobody has a chip";

@@ -15,8 +15,9 @@ Engine::Engine(Loop& loop, const Settings& settings, Metrics& metrics, Ports por
       store_(loop, node_, ports_, saved, [this] { Publish(); }),
       auditor_(loop, node_, ports_, store_, [this] { finder_.OnNews(); }),
       finder_(loop, node_, holdings(), auditor_.latest(), [this] { return RefreshPods(); }),
-      provisioner_(loop, node_, ports_, store_),
-      allocator_(loop, node_, ports_, metrics, store_, auditor_, finder_, provisioner_) {
+      slicer_(loop, node_, ports_, store_),
+      quotas_(loop, node_, store_),
+      allocator_(loop, node_, ports_, metrics, store_, auditor_, finder_, slicer_, quotas_) {
   if (saved) node_.cluster.set_container_runtime(saved->container_runtime());
   findings_.set_incomplete(settings.duplicates.enabled);
 }
@@ -101,7 +102,9 @@ void Engine::Publish() {
   store_.Restrict(findings, monitor_gone_);
   ports_.publish_devices();
   if (!store_.lost()) ports_.publish_holdings(holdings());
-  if (!node_.settings.shadow) provisioner_.CollectGarbage();
+  if (node_.settings.shadow) return;
+  slicer_.CollectGarbage();
+  quotas_.CollectGarbage();
 }
 
 }  // namespace npud::plugin

@@ -44,7 +44,8 @@ class Engine {
   LedgerStore store_;
   Auditor auditor_;
   PodFinder finder_;
-  Provisioner provisioner_;
+  Slicer slicer_;
+  QuotaFiles quotas_;
   Allocator allocator_;
 };
 

@@ -112,7 +112,7 @@ bool Auditor::Reconcile(const v1::PodList& list, const api::ClusterState& cluste
   DropGrantsOfFinishedPods(cluster, listing);
   const bool settled =
       reconciler_.Reconcile(listing, cluster, *node_.inventory, loop_.now(), store_.Edit());
-  if (TellsEveryHolding(listing, cluster, node_.settings)) store_.MarkRecovered();
+  if (CanRecoverLedger(listing, cluster, node_.settings)) store_.MarkRecovered();
   return settled && !store_.lost();
 }
 

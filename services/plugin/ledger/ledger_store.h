@@ -28,8 +28,8 @@ class LedgerStore {
     ledger_.SetRestrictions(node_.inventory->hardware, findings, node_.settings, monitor_gone);
   }
 
-  // Until kubelet and the pods have told every holding of a lost ledger, chips that are in use may
-  // look free. So it is neither published nor saved in the background.
+  // Until a lost ledger is recovered, chips that are in use may look free. So it is neither
+  // published nor saved in the background.
   bool lost() const { return lost_; }
   void MarkRecovered() { lost_ = false; }
 

@@ -129,8 +129,8 @@ bool ListsEveryRunningPod(const Listing& listing, const api::ClusterState& clust
 
 }  // namespace
 
-bool TellsEveryHolding(const Listing& listing, const api::ClusterState& cluster,
-                       const Settings& settings) {
+bool CanRecoverLedger(const Listing& listing, const api::ClusterState& cluster,
+                      const Settings& settings) {
   if (!settings.kubernetes.enabled) return true;
   // A kubelet that started without the API server lists nothing.
   if (!cluster.pods_current()) return !listing.pods.empty() && listing.grants.empty();

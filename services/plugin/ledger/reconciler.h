@@ -13,11 +13,10 @@
 
 namespace npud::plugin {
 
-// Whether a lost ledger can be made again from these. Not if kubelet, having just started, may have
-// more pods than it lists; nor while a listed ID may stand for another chip, which only its pod
-// tells.
-bool TellsEveryHolding(const Listing& listing, const api::ClusterState& cluster,
-                       const Settings& settings);
+// Whether a lost ledger can be recovered from these. Not while a kubelet that has just started may
+// list only some of its pods, nor while a listed ID belongs to a pod that is not known for certain.
+bool CanRecoverLedger(const Listing& listing, const api::ClusterState& cluster,
+                      const Settings& settings);
 
 // Before 1.34, kubelet may list them until it next allocates.
 void DropGrantsOfFinishedPods(const api::ClusterState& cluster, Listing& listing);

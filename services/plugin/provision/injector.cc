@@ -189,10 +189,7 @@ absl::StatusOr<ContainerSetup> Injector::SetUp(const api::Holding& holding) {
   if (const std::string file = TopologyFile(hardware.board()); !file.empty()) {
     (*setup.mutable_envs())["HCCL_TOPO_FILE_PATH"] = HostFiles(settings).DriverDirectory() / file;
   }
-  if (holding.has_soft_share()) {
-    AddQuotaMounts(holding.soft_share(), *FindChip(hardware, holding.devices(0).chip()), settings,
-                   setup);
-  }
+  if (holding.has_soft_share()) AddQuotaMounts(holding, node_, setup);
   if (settings.allocation.slow_node) {
     const auto& variables = node_.cluster.slow_node_environment();
     setup.mutable_envs()->insert(variables.begin(), variables.end());

@@ -67,9 +67,9 @@ absl::Status MountThroughLinks(std::span<const PodFile> files, const HostPath& f
   return absl::OkStatus();
 }
 
-// /.npud/x is as short as /etc/hccn.conf. kubelet puts ours first, but CDI adds them last, and
-// containerd 1 sorted unstably until 2024. Without the first slash ours are shorter. Docker would
-// refuse that.
+// Runtimes sort mounts by depth, and /.npud/x ties with /etc/hccn.conf. kubelet lists ours first,
+// but CDI adds them last, and containerd 1 sorted unstably until 2024. Without the leading slash
+// ours sort first there; Docker would refuse such a path.
 std::string FolderInPod(const Settings& settings, std::string_view runtime) {
   const bool may_come_last =
       settings.allocation.injection == Injection::kCdi || runtime.starts_with("containerd://1.");

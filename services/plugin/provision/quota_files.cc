@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "services/plugin/inventory/pods.h"
 #include "services/plugin/inventory/schedule.h"
@@ -55,10 +56,8 @@ absl::Status CreateCommonFile(const Path& path) {
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status WriteQuotaFiles(const api::Pod& pod, const api::Chip& chip, const Settings& settings,
-                             api::SoftShare& share) {
+absl::Status WriteFiles(const api::Pod& pod, const api::Chip& chip, const Settings& settings,
+                        api::SoftShare& share) {
   if (!IsPlainName(JobFolder(pod)))
     return absl::InvalidArgumentError("its job's name cannot name a folder");
   if (!IsPlainName(chip.die_id()))
@@ -82,19 +81,9 @@ absl::Status WriteQuotaFiles(const api::Pod& pod, const api::Chip& chip, const S
   return ReplaceFile(root / share.directory() / kQuotaFile, text);
 }
 
-void AddQuotaMounts(const api::SoftShare& share, const api::Chip& chip, const Settings& settings,
-                    v1beta1::ContainerSetup& setup) {
-  v1beta1::ContainerSetup::Mount& common = *setup.add_mounts();
-  common.set_container_path("/dev/shm/" + chip.die_id());
-  common.set_host_path(CommonFile(chip, settings).on_host);
-  v1beta1::ContainerSetup::Mount& quota = *setup.add_mounts();
-  quota.set_container_path("/etc/enpu/vcann-rt/");
-  quota.set_host_path(settings.allocation.quota_directory.on_host / share.directory());
-  quota.set_read_only(true);
-}
-
-std::set<std::string> QuotaFoldersInUse(const api::Holdings& holdings,
-                                        const api::ClusterState& cluster) {
+// Those of the holdings, and the whole job's folder for a live pod whose own is not known.
+std::set<std::string> FoldersInUse(const api::Holdings& holdings,
+                                   const api::ClusterState& cluster) {
   std::set<std::string> folders;
   std::set<std::string> pods_with_folder;
   for (const api::Holding& holding : holdings.holdings()) {
@@ -108,7 +97,7 @@ std::set<std::string> QuotaFoldersInUse(const api::Holdings& holdings,
   return folders;
 }
 
-absl::Status SweepQuotaFiles(const std::set<std::string>& in_use, const Settings& settings) {
+absl::Status Sweep(const std::set<std::string>& in_use, const Settings& settings) {
   const auto is_number = [](const std::string& text) {
     return ParseInteger<uint8_t>(text).has_value();
   };
@@ -126,6 +115,45 @@ absl::Status SweepQuotaFiles(const std::set<std::string>& in_use, const Settings
     }
   }
   return status;
+}
+
+}  // namespace
+
+Async<absl::Status> QuotaFiles::Write(api::Holding& holding, const api::Pod& pod) {
+  const auto share = std::make_shared<api::SoftShare>(holding.soft_share());
+  const api::Chip chip = *FindChip(node_.inventory->hardware, holding.devices(0).chip());
+  const Worker::Job job = [=, settings = node_.settings] {
+    return WriteFiles(pod, chip, settings, *share);
+  };
+  CO_RETURN_IF_ERROR(co_await Await<absl::Status>([&](const auto& done) { disk_.Run(job, done); }));
+  *holding.mutable_soft_share() = *share;
+  store_.Edit().Update(holding);
+  co_return absl::OkStatus();
+}
+
+void QuotaFiles::CollectGarbage() {
+  if (!node_.settings.allocation.soft_share() || !node_.cluster.pods_current()) return;
+  const std::set<std::string> in_use = FoldersInUse(store_.holdings(), node_.cluster);
+  if (std::exchange(spared_, in_use) == in_use) return;
+  disk_.Run([in_use, settings = node_.settings] { return Sweep(in_use, settings); },
+            [this](const absl::Status& status) {
+              if (status.ok()) return;
+              spared_.reset();
+              log::Warning("cannot remove old quota files: {}", status);
+            });
+}
+
+void AddQuotaMounts(const api::Holding& holding, const NodeState& node,
+                    v1beta1::ContainerSetup& setup) {
+  const api::Chip& chip = *FindChip(node.inventory->hardware, holding.devices(0).chip());
+  v1beta1::ContainerSetup::Mount& common = *setup.add_mounts();
+  common.set_container_path("/dev/shm/" + chip.die_id());
+  common.set_host_path(CommonFile(chip, node.settings).on_host);
+  v1beta1::ContainerSetup::Mount& quota = *setup.add_mounts();
+  quota.set_container_path("/etc/enpu/vcann-rt/");
+  quota.set_host_path(node.settings.allocation.quota_directory.on_host /
+                      holding.soft_share().directory());
+  quota.set_read_only(true);
 }
 
 }  // namespace npud::plugin

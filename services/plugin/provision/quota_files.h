@@ -1,28 +1,32 @@
-// The files through which a pod's runtime library learns its share of a chip. All of this waits for
-// the disk.
+// The files through which a pod's runtime library learns its soft share of a chip. They are written
+// and removed off the loop.
 #pragma once
 
 #include <set>
 
-#include "protos/cluster.pb.h"
-#include "protos/kubelet/device_plugin.pb.h"
-#include "services/plugin/inventory/inventory.h"
+#include "services/plugin/ledger/ledger_store.h"
 
 namespace npud::plugin {
 
-// Writes the pod's quota file and the chip's common one, and sets the share's directory.
-absl::Status WriteQuotaFiles(const api::Pod& pod, const api::Chip& chip, const Settings& settings,
-                             api::SoftShare& share);
+class QuotaFiles {
+ public:
+  QuotaFiles(Loop& loop, const NodeState& node, LedgerStore& store)
+      : node_(node), store_(store), disk_(loop) {}
 
-void AddQuotaMounts(const api::SoftShare& share, const api::Chip& chip, const Settings& settings,
+  // Writes the pod's quota file and the chip's common one, and records the folder in the holding.
+  Async<absl::Status> Write(api::Holding& holding, const api::Pod& pod);
+  // Removes the quota files that are out of use, and the folders that this leaves empty.
+  void CollectGarbage();
+
+ private:
+  const NodeState& node_;
+  LedgerStore& store_;
+  Worker disk_;
+  // The folders that the last sweep spared.
+  std::optional<std::set<std::string>> spared_;
+};
+
+void AddQuotaMounts(const api::Holding& holding, const NodeState& node,
                     v1beta1::ContainerSetup& setup);
-
-// The folders that may be in use: those of the holdings, and the whole job's folder for a live pod
-// whose own is not known. `cluster` must be current.
-std::set<std::string> QuotaFoldersInUse(const api::Holdings& holdings,
-                                        const api::ClusterState& cluster);
-
-// Removes the other quota files, and the folders that this leaves empty. Touches nothing else.
-absl::Status SweepQuotaFiles(const std::set<std::string>& in_use, const Settings& settings);
 
 }  // namespace npud::plugin

@@ -50,15 +50,15 @@ const api::Container* Admissions::NextContainer(const api::Pod& pod,
 }
 
 absl::StatusOr<Admission> Admissions::Identify(const Question& question) const {
-  // A doubtful pod has been through admission. It is served again only if kubelet lost its records.
-  std::vector<Admission> likely;
-  std::vector<Admission> doubtful;
+  // A pod that has been through admission is served again only if kubelet lost its records.
+  std::vector<Admission> waiting;
+  std::vector<Admission> admitted;
   for (const api::Pod& pod : question.cluster.pods()) {
     if (pod.finished() || !question.listing.pods.contains(FullName(pod))) continue;
     const api::Container* container = NextContainer(pod, question);
     if (!container) continue;
     const bool past = pod.admitted() || (seen_.contains(pod.uid()) && pod.uid() != admitting_);
-    (past ? doubtful : likely).push_back({pod, *container});
+    (past ? admitted : waiting).push_back({pod, *container});
   }
 
   if (!question.fresh) {
@@ -68,7 +68,7 @@ absl::StatusOr<Admission> Admissions::Identify(const Question& question) const {
           fmt::format("kubelet has pod {}, which npud has not heard of", name));
     }
   }
-  const std::vector<Admission>& candidates = likely.empty() && question.fresh ? doubtful : likely;
+  const std::vector<Admission>& candidates = waiting.empty() && question.fresh ? admitted : waiting;
   if (candidates.empty()) {
     return absl::UnavailableError(fmt::format("no pod that kubelet is admitting asks for {} of {}",
                                               question.size, question.type));
