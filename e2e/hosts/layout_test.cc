@@ -99,7 +99,7 @@ TEST(Layouts, ADriverElsewhereIsAlsoWhereImagesLookForIt) {
   const v1beta1::ContainerSetup setup = suite.kubelet.Allocate({"npu-0"}, kNpu).value();
   EXPECT_THAT(MountsOf(suite, setup), IsSupersetOf({Pair("/opt/npu/lib64", "/opt/npu/lib64"),
                                                     Pair(kLibraries, "/opt/npu/lib64")}));
-  EXPECT_THAT(setup.envs().at("HCCL_TOPO_FILE_PATH"), StartsWith("/opt/npu/topo/"));
+  EXPECT_THAT(setup.envs().at("HCCL_TOPO_FILE_PATH"), StartsWith("/usr/local/Ascend/driver/topo/"));
 }
 
 TEST(Layouts, ALibraryThatIsMissingIsNamedAndFoundOnceItIsThere) {

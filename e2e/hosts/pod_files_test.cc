@@ -45,8 +45,9 @@ using EachNode = TestWithParam<Node>;
 
 TEST_P(EachNode, GivesItsFamilysFilesAndNoOthers) {
   Suite suite(GetParam().name);
-  for (const Path& path : Paths({kNetwork, kEverywhere, kUmdk, kBoard, kAtlas200And500,
-                                 kAtlas200IA2, "/usr/lib64/libz.so.1"})) {
+  for (const Path& path :
+       Paths({kNetwork, kEverywhere, kUmdk, kBoard, kAtlas200And500, kAtlas200IA2,
+              "/usr/lib64/libz.so.1 /usr/lib64/libnl-3.so.200.26.0"})) {
     if (!exists(symlink_status(suite.root / path.relative_path())))
       suite.root.Write(path.relative_path());
   }
@@ -129,6 +130,14 @@ TEST(PodFiles, AreMountedDirectlyIfTheLinksCannotBeMade) {
               AllOf(Contains(Pair("/usr/local/bin/npu-smi", "/usr/local/bin/npu-smi")),
                     Not(Contains(Key("/.npud")))));
   ASSERT_EVENTUALLY(npud.Log(), HasSubstr("will cover a pod's own mounts"));
+}
+
+TEST(PodFiles, AreMountedDirectlyFromAContainerThatDoesNotSeeTheHostsRoot) {
+  Suite suite;
+  suite.root.Write(".dockerenv");
+  suite.Start();
+  EXPECT_THAT(MountsOf(suite),
+              AllOf(Contains(Key("/etc/hccn.conf")), Not(Contains(Key("/.npud")))));
 }
 
 }  // namespace

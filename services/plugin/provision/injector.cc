@@ -187,7 +187,7 @@ absl::StatusOr<ContainerSetup> Injector::SetUp(const api::Holding& holding) {
     for (const auto& [number, device] : devices) AddDeviceNode(*device, node_, setup);
   }
   if (const std::string file = TopologyFile(hardware.board()); !file.empty()) {
-    (*setup.mutable_envs())["HCCL_TOPO_FILE_PATH"] = HostFiles(settings).DriverDirectory() / file;
+    (*setup.mutable_envs())["HCCL_TOPO_FILE_PATH"] = Path(kUsualDriverDirectory) / file;
   }
   if (holding.has_soft_share()) AddQuotaMounts(holding, node_, setup);
   if (settings.allocation.slow_node) {

@@ -1,6 +1,7 @@
 #include "services/plugin/provision/pod_files.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -62,7 +63,11 @@ std::vector<Path> Expand(const HostFiles& host, std::string_view patterns) {
     const auto [folder, added] = folders.try_emplace(stem.parent_path());
     if (added) folder->second = host.List(folder->first);
     for (const std::string& name : folder->second) {
-      if (name.starts_with(stem.filename().native())) paths.push_back(folder->first / name);
+      // NAME.so.1.2.3 goes with the next package update, and the pod could then never restart.
+      if (name.starts_with(stem.filename().native()) &&
+          !RE2::PartialMatch(name, R"(\.so\.\d+\.)")) {
+        paths.push_back(folder->first / name);
+      }
     }
   }
   return paths;

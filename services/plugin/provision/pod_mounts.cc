@@ -46,7 +46,14 @@ absl::Status KeepProgram(const Path& file, std::string_view text) {
 }
 
 absl::Status MountThroughLinks(std::span<const PodFile> files, const HostPath& folder,
-                               const std::string& in_pod, ContainerSetup& setup) {
+                               const HostPath& root, const std::string& in_pod,
+                               ContainerSetup& setup) {
+  // As under a hand-written manifest. If the folder is not the host's, the runtime mounts empty
+  // ones.
+  if (root.on_host == "/" && Exists(root.local / ".dockerenv")) {
+    return absl::FailedPreconditionError(
+        "driver.root is the container's own root, so the state directory may not be the host's");
+  }
   if (!Exists(folder.local)) RETURN_IF_ERROR(MakeDirectories(folder.local));
   Mount(folder.on_host, in_pod, setup);
   const auto mount = [&](const std::string& source, const std::string& destination) {
@@ -91,7 +98,8 @@ absl::Status PodMounts::AddTo(ContainerSetup& setup) {
     const std::vector<PodFile> files = FilesForPods(host, hardware, node_.settings);
     const HostPath links = node_.settings.state_directory / "mounts";
     stamps_.Add(links.local);
-    if (const absl::Status linked = MountThroughLinks(files, links, wanted.second, last_);
+    if (const absl::Status linked =
+            MountThroughLinks(files, links, node_.settings.driver.root, wanted.second, last_);
         linked.ok()) {
       last_for_ = wanted;
     } else {
