@@ -60,7 +60,7 @@ TEST(Limits, AToolThatPrintsWithoutEndIsStopped) {
   const ScratchDir root;
   const Path tool = root.Write("hccn_tool", "#!/bin/sh\nexec yes\n");
   permissions(tool, std::filesystem::perms::owner_all);
-  EXPECT_THAT(monitor::RunProgram({.file = tool}, kPatience), FailsWith("over 1 MiB"));
+  EXPECT_THAT(RunProgram({.file = tool}, kPatience), FailsWith("over 1 MiB"));
 }
 
 TEST(Limits, AMessageThatIsTooLargeIsRefused) {
