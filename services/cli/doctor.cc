@@ -1,5 +1,4 @@
-#include "services/cli/doctor.h"
-
+// `npud doctor`: checks what the suite depends on, even when it is down.
 #include <algorithm>
 
 #include "common/base/json.h"

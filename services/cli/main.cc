@@ -4,10 +4,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "services/cli/commands/control.h"
-#include "services/cli/commands/explain.h"
-#include "services/cli/commands/status.h"
-#include "services/cli/doctor.h"
+#include "services/cli/commands/commands.h"
 #include "services/cli/run.h"
 
 namespace npud::cli {

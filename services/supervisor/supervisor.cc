@@ -58,16 +58,13 @@ class Supervisor {
     RETURN_IF_ERROR(log_file_.Start(settings_));
     log::Info("npud {} is starting {}", kVersion, Names());
     RETURN_IF_ERROR(WithContext("runDirectory", WriteResolvedSettings()));
-    std::vector<ServiceProcess*> background;
     for (const ServiceEntry& service : services_) {
-      ServiceProcess& process = processes_.emplace_back(loop_, settings_, service.name);
-      if (service.urgent) {
-        process.Start();
-      } else {
-        background.push_back(&process);
-      }
+      processes_.emplace_back(loop_, settings_, service.name);
+      if (service.urgent) processes_.back().Start();
     }
-    for (ServiceProcess* process : background) process->Start();
+    for (ServiceProcess& process : processes_) {
+      if (process.state().started_ms() == 0) process.Start();
+    }
     watchdog_ = loop_.Every(settings_.stall_timeout / kHeartbeatsPerTimeout, [this] {
       for (ServiceProcess& process : processes_) process.CheckHeartbeat();
     });

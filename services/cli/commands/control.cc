@@ -1,5 +1,3 @@
-#include "services/cli/commands/control.h"
-
 #include <thread>
 
 #include "common/base/json.h"
@@ -7,6 +5,7 @@
 #include "protos/hardware.rpc.h"
 #include "protos/monitor/pause.rpc.h"
 #include "protos/service.rpc.h"
+#include "services/cli/commands/commands.h"
 #include "services/cli/commands/node_view.h"
 
 namespace npud::cli {

@@ -1,5 +1,3 @@
-#include "services/cli/commands/explain.h"
-
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
@@ -9,6 +7,7 @@
 #include "common/npu/availability.h"
 #include "common/npu/devices.h"
 #include "protos/monitor/explanation.rpc.h"
+#include "services/cli/commands/commands.h"
 #include "services/cli/commands/node_view.h"
 #include "services/cli/commands/output.h"
 

@@ -1,5 +1,3 @@
-#include "services/cli/commands/status.h"
-
 #include <absl/strings/str_join.h>
 #include <unistd.h>
 
@@ -10,6 +8,7 @@
 #include "common/base/json.h"
 #include "common/npu/availability.h"
 #include "common/npu/devices.h"
+#include "services/cli/commands/commands.h"
 #include "services/cli/commands/node_view.h"
 #include "services/cli/commands/output.h"
 
