@@ -57,7 +57,7 @@ class Client::PendingCall : public std::enable_shared_from_this<PendingCall> {
     if (outgoing_.timeout) {
       unary_ = channel_->stub.PrepareUnaryCall(&context_, outgoing_.path, request, Queue());
       unary_->StartCall();
-      unary_->Finish(&response_, &status_, Then(&PendingCall::OnAnswer));
+      unary_->Finish(&response_, &status_, Then(&PendingCall::OnStatus));
       callbacks_->deadline = loop.After(*outgoing_.timeout, [self = shared_from_this()] {
         self->Abandon(
             absl::DeadlineExceededError(self->socket_.string() + " did not answer in time"));
@@ -98,11 +98,6 @@ class Client::PendingCall : public std::enable_shared_from_this<PendingCall> {
     return true;
   }
 
-  void OnAnswer() {
-    Deliver();
-    OnStatus();
-  }
-
   void OnStreamed() {
     if (Deliver()) {
       // Asking for more writes to the socket, so what the reader has queued goes first.
@@ -113,6 +108,7 @@ class Client::PendingCall : public std::enable_shared_from_this<PendingCall> {
   }
 
   void OnStatus() {
+    Deliver();  // a unary call's response comes with its status
     std::string text = status_.error_message();
     if (status_.error_code() == grpc::UNAVAILABLE) {
       channel_->broken = true;

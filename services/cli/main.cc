@@ -10,8 +10,6 @@
 namespace npud::cli {
 namespace {
 
-using Words = std::vector<std::string>;
-
 struct Command {
   std::string_view name;
   // Its one operand, or empty.
@@ -65,7 +63,7 @@ void PrintUsage(std::FILE* out) {
 
 bool IsHelp(const std::string& word) { return word == "--help" || word == "-help" || word == "-h"; }
 
-ExitCode Dispatch(const Path& program, Words words) {
+ExitCode Dispatch(const Path& program, std::vector<std::string> words) {
   if (program.filename() == "device-plugin") return Run(std::move(words), /*as_upstream=*/true);
   if (words.empty()) {
     PrintUsage(stderr);

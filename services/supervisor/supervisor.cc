@@ -1,11 +1,11 @@
 #include "services/supervisor/supervisor.h"
 
-#include <absl/strings/str_join.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "common/base/version.h"
 #include "protos/service.rpc.h"
@@ -49,9 +49,7 @@ class Supervisor {
 
  private:
   std::string Names() const {
-    return absl::StrJoin(services_, ", ", [](std::string* text, const ServiceEntry& service) {
-      text->append(service.name);
-    });
+    return fmt::to_string(fmt::join(services_ | std::views::transform(&ServiceEntry::name), ", "));
   }
 
   absl::Status StartServices() {

@@ -55,7 +55,7 @@ ExitCode Restart(const Arguments& arguments, const Settings& settings) {
   api::RestartRequest request;
   request.set_service(arguments.operands[0]);
   const auto answer = CallService(settings, "supervisor", api::Supervisor::kRestart, request);
-  if (!answer.ok()) return PrintOutcome(answer.status(), "restarted", arguments);
+  if (!answer.ok()) return Fail(answer.status());
   return PrintOutcome(request.service(), "restarted", arguments);
 }
 
