@@ -30,7 +30,7 @@ struct FamilyTraits {
   bool addressed_by_logic_id = false;
   // Otherwise the driver has no card or device IDs.
   bool has_card_ids = true;
-  bool super_pod_labels = false;
+  bool joins_super_pods = false;
   // Within a super-pod, the server and its rack have IDs that are published too.
   bool publishes_position = false;
   // Otherwise an operator's own servertype label stays.

@@ -1,6 +1,7 @@
 // The limits of docs/limits.md that no unit test can reach: those of whole files and messages.
 #include "common/driver/subprocess.h"
 #include "common/kube/kubeconfig.h"
+#include "common/settings/load.h"
 #include "e2e/harness/scenario.h"
 #include "protos/hardware.rpc.h"
 #include "services/topology/rack_file.h"
@@ -51,8 +52,9 @@ TEST(Limits, AKubeconfigOrARacksFileThatIsTooLargeIsRefused) {
   const std::string kubeconfig = WriteTooMuch(root, "kubeconfig", kMebibyte);
   EXPECT_THAT(kube::FromKubeconfig(root / "kubeconfig"), FailsWith(kubeconfig));
   const std::string rack = WriteTooMuch(root, "topology.json", 50 * kMebibyte);
+  const HostFiles host(settings::Parse("driver.root: " + root.path().string()).value());
   EXPECT_THAT(topology::Copy(
-                  {root / "topology.json", root.Write("cluster/super-pod-1/rack-1/topo_1.json")}),
+                  {"/topology.json", root.Write("cluster/super-pod-1/rack-1/topo_1.json")}, host),
               FailsWith(rack));
 }
 

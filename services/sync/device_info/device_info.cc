@@ -134,7 +134,7 @@ JsonObject DeviceInfoData(const NodeState& state, const std::vector<api::Chip>& 
   if (IsInRack(state.hardware.board())) config["RackID"] = state.super_pod().rack_id();
   JsonObject data{{kDeviceInfoKey, ToJson(config)}, {"Description", kDescription}};
   // Readers expect the key of every member of a super-pod, even one without switches.
-  if (state.traits().super_pod_labels)
+  if (state.traits().joins_super_pods)
     data["SwitchInfoCfg"] = SwitchInfo(state.hardware, update_time);
   if (state.hardware.has_dpus()) data["DpuInfoCfg"] = DpuInfo(state.hardware.dpus(), update_time);
   return data;

@@ -49,7 +49,7 @@ Texts Labels(const NodeState& state, const Json& node) {
   const auto add_position = [&](const std::string& name, int64_t id) {
     if (id >= 0) labels["huawei.com/topotree." + name] = std::to_string(id);
   };
-  if (traits.super_pod_labels) add_position("superpodid", state.super_pod().id());
+  if (traits.joins_super_pods) add_position("superpodid", state.super_pod().id());
   if (traits.publishes_position) add_position("serverid", state.super_pod().server_index());
   if (IsInRack(board)) add_position("rackid", state.super_pod().rack_id());
 
