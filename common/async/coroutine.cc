@@ -97,6 +97,12 @@ void SingleFlight::Request() {
   if (!std::exchange(running_, true)) handle_ = Spawn(loop_, Run());
 }
 
+void SingleFlight::Restart() {
+  handle_.Cancel();
+  running_ = false;
+  Request();
+}
+
 Async<> SingleFlight::Run() {
   while (std::exchange(requested_, false)) co_await flow_();
   running_ = false;

@@ -87,6 +87,8 @@ class SingleFlight {
   SingleFlight& operator=(const SingleFlight&) = delete;
 
   void Request();
+  // Ends the run under way, and starts another at once. Not from inside the flow.
+  void Restart();
   bool running() const { return running_; }
 
  private:

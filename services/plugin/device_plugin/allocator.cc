@@ -114,9 +114,10 @@ Async<absl::StatusOr<Allocator::MaybeAdmission>> Allocator::FindPod(const std::s
   const Resource* resource = node_.inventory->Find(type);
   if (!resource || !FollowsSchedule(*resource, size, node_.settings)) co_return MaybeAdmission();
   if (!found_ || found_->type != type || found_->size != size) {
-    const Instant deadline = loop_.now() + kSearchTime;
+    const Instant start = loop_.now();
+    const Instant deadline = start + kSearchTime;
     co_await auditor_.AuditAndWait(deadline);
-    absl::StatusOr<Admission> admission = co_await finder_.Find(type, size, deadline);
+    absl::StatusOr<Admission> admission = co_await finder_.Find(type, size, start, deadline);
     found_ = {type, size, std::move(admission)};
   }
   co_return found_->admission;

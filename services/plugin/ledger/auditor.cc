@@ -50,9 +50,8 @@ void Auditor::AuditSoon() {
 
 void Auditor::AuditNow(Instant deadline) {
   latest_ = {};
-  outdated_ = true;
   urgent_until_ = deadline;
-  run_.Request();
+  calling_ ? run_.Restart() : run_.Request();
 }
 
 Async<> Auditor::AuditAndWait(Instant deadline) {
@@ -76,22 +75,23 @@ Async<> Auditor::Run() {
   const Instant give_up = loop_.now() + kThrottledPatience;
   api::ClusterState cluster;
   absl::StatusOr<v1::PodList> list;
-  for (;;) {
+  for (calling_ = true;;) {
     // This call covers everything that has happened so far.
     outdated_ = false;
     due_ = Instant::max();
     timer_.Cancel();
     cluster = node_.cluster;
     list = co_await ports_.list_pods();
-    if (outdated_) co_return;
-    if (!absl::IsResourceExhausted(list.status()) || loop_.now() >= give_up) break;
+    if (outdated_ || !absl::IsResourceExhausted(list.status()) || loop_.now() >= give_up) break;
     co_await Sleep(loop_, kThrottledPause);
   }
+  calling_ = false;
+  if (outdated_) co_return;
 
-  latest_ = {.without_pods = !cluster.pods_current()};
+  const absl::Status status =
+      WithContext("kubelet's pod resources cannot be listed (kubelet.root)", list.status());
   if (!list.ok()) {
-    latest_.listing =
-        WithContext("kubelet's pod resources cannot be listed (kubelet.root)", list.status());
+    if (!latest_.listing.ok()) latest_.listing = status;
     if (loop_.now() < urgent_until_) retry_delay_ = kFirstRetry;
   }
   if (!list.ok() || !Reconcile(*list, cluster)) {
@@ -100,14 +100,15 @@ Async<> Auditor::Run() {
     retry_delay_ = std::min(2 * retry_delay_, longest);
   }
   answered_ |= list.ok();
-  problem_ = MessageOf(latest_.listing.status());
-  if (++audits_ == 1) store_.Flush();
+  problem_ = MessageOf(status);
+  if (++audits_ == 1 || !list.ok()) store_.Flush();
   audited_.Notify();
   on_audit_();
 }
 
 // Returns false if asking again later could tell more.
 bool Auditor::Reconcile(const v1::PodList& list, const api::ClusterState& cluster) {
+  latest_.without_pods = !cluster.pods_current();
   Listing& listing = latest_.listing.emplace(Translate(list, node_));
   DropGrantsOfFinishedPods(cluster, listing);
   const bool settled =

@@ -28,6 +28,7 @@ class Auditor {
   // Discards an audit under way, whose answer may be older than the grant.
   void OnGrant();
 
+  // The last one since AuditNow that worked, or else the last failure.
   const Audit& latest() const { return latest_; }
   // Whether kubelet has been asked since the start, with whatever result.
   bool tried() const { return audits_ > 0; }
@@ -51,7 +52,8 @@ class Auditor {
   uint64_t audits_ = 0;
   bool answered_ = false;
   std::string problem_;
-  // The answer to the call under way is to be discarded.
+  // A call is under way, and its answer is to be discarded.
+  bool calling_ = false;
   bool outdated_ = false;
   Instant urgent_until_;
   Duration retry_delay_ = 50ms;

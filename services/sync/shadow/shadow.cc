@@ -53,11 +53,11 @@ void Shadow::Compare(const Json& config_map) {
 void Shadow::FollowReleases(const Json& config_map) {
   if (!At(config_map, "data", kIsolatedKey).is_string()) return;
   const api::RecordedIsolation recorded = RecordedIsolation(state_.names, config_map);
+  std::erase_if(once_isolated_, [&](int chip) { return !FindChip(state_.hardware, chip); });
   once_isolated_.insert(recorded.chips().begin(), recorded.chips().end());
   std::set<Edit> released;
   for (const int chip : once_isolated_) {
-    const bool listed = std::ranges::count(recorded.chips(), chip) > 0;
-    if (!listed && FindChip(state_.hardware, chip) != nullptr) released.insert({chip});
+    if (std::ranges::count(recorded.chips(), chip) == 0) released.insert({chip});
   }
   releases_.Update(released);
 }

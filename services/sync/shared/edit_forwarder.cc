@@ -22,16 +22,19 @@ Async<> EditForwarder::Forward() {
     const Edit edit = *pending_.begin();
     const auto result = co_await Await<absl::StatusOr<api::Empty>>(
         [&](const auto& reply) { return Send(edit, reply); });
-    if (!result.ok()) {
+    if (std::exchange(last_answer_, result.status()) != result.status() && !result.ok()) {
       log::Warning("the edit of {} for chip {} waits for the monitor: {}", place_, edit.chip,
                    result.status());
-      co_await Sleep(loop_, 2s);
-      continue;
     }
-    pending_.erase(edit);
-    accepted_.insert(edit);
-    co_await Sleep(loop_, 10ms);  // Lets the monitor's new snapshot arrive.
-    on_accepted_();
+    if (result.ok()) {
+      pending_.erase(edit);
+      accepted_.insert(edit);
+      co_await Sleep(loop_, 10ms);  // lets the monitor's new snapshot arrive.
+    } else {
+      co_await Sleep(loop_, 2s);
+      pending_.clear();
+    }
+    on_answer_();
   }
 }
 

@@ -1,4 +1,4 @@
-// Hands operators' edits to the monitor, one at a time, retrying each until it is accepted.
+// Hands operators' edits to the monitor, one at a time.
 #pragma once
 
 #include <set>
@@ -12,11 +12,12 @@ namespace npud::sync {
 class EditForwarder {
  public:
   // `place` names what operators edit, for the reason of an isolation and for the log.
-  EditForwarder(Loop& loop, rpc::Client& monitor, std::string place, Task on_accepted)
+  // `on_answer` should lead to another Update, which repeats a refused edit if it still stands.
+  EditForwarder(Loop& loop, rpc::Client& monitor, std::string place, Task on_answer)
       : loop_(loop),
         monitor_(monitor),
         place_(std::move(place)),
-        on_accepted_(std::move(on_accepted)) {}
+        on_answer_(std::move(on_answer)) {}
 
   // Takes all the edits that the object shows now. One that stays is not sent again, and one that
   // is `in_effect` already is not sent at all.
@@ -31,9 +32,10 @@ class EditForwarder {
   Loop& loop_;
   rpc::Client& monitor_;
   std::string place_;
-  Task on_accepted_;
+  Task on_answer_;
   std::set<Edit> pending_;
   std::set<Edit> accepted_;
+  absl::Status last_answer_;
   SingleFlight forward_{loop_, [this] { return Forward(); }};
 };
 

@@ -28,8 +28,8 @@ class EditForwarderTest : public testing::Test {
   }
 
   void Finish() {
-    const int before = accepted;
-    ASSERT_TRUE(loop.RunUntil([&] { return accepted > before; }, 30s));
+    const int before = answers;
+    ASSERT_TRUE(loop.RunUntil([&] { return answers > before; }, 30s));
     EXPECT_FALSE(forwarder.pending());
   }
 
@@ -37,10 +37,10 @@ class EditForwarderTest : public testing::Test {
   const ScratchDir scratch;
   std::vector<std::string> calls;
   bool refuse_once = false;
-  int accepted = 0;
+  int answers = 0;
   rpc::Server monitor{loop};
   rpc::Client client{loop, scratch / "monitor.sock"};
-  EditForwarder forwarder{loop, client, "the list", [this] { ++accepted; }};
+  EditForwarder forwarder{loop, client, "the list", [this] { ++answers; }};
 };
 
 TEST_F(EditForwarderTest, SendsAnEditOnceForAsLongAsItIsShown) {
@@ -56,12 +56,14 @@ TEST_F(EditForwarderTest, SendsAnEditOnceForAsLongAsItIsShown) {
   EXPECT_THAT(calls, ElementsAre("isolate 1: listed in the list", "isolate 1: listed in the list"));
 }
 
-TEST_F(EditForwarderTest, RetriesWhatIsRefusedAndSkipsWhatIsInEffect) {
+TEST_F(EditForwarderTest, RetriesWhatIsRefusedIfItStandsAndSkipsWhatIsInEffect) {
   refuse_once = true;
-  forwarder.Update({{.chip = 0}, {.chip = 2, .scope = api::ReleaseRequest::READMIT_CHIP}},
-                   [](const Edit& edit) { return edit.chip == 0; });
-  Finish();
-  EXPECT_THAT(calls, ElementsAre("release 2 scope 1", "release 2 scope 1"));
+  for (const size_t tries : {1, 2}) {
+    forwarder.Update({{.chip = 0}, {.chip = 2, .scope = api::ReleaseRequest::READMIT_CHIP}},
+                     [](const Edit& edit) { return edit.chip == 0; });
+    Finish();
+    EXPECT_EQ(calls, std::vector<std::string>(tries, "release 2 scope 1"));
+  }
 }
 
 }  // namespace

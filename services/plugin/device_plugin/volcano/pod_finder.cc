@@ -7,11 +7,13 @@ namespace npud::plugin {
 // A watch normally brings the pod within milliseconds. Only after this is the API server asked.
 constexpr Duration kWatchPatience = 250ms;
 
-Async<absl::StatusOr<Admission>> PodFinder::Find(std::string type, int size, Instant deadline) {
+Async<absl::StatusOr<Admission>> PodFinder::Find(std::string type, int size, Instant start,
+                                                 Instant deadline) {
   fresh_ = api_unreachable_ = false;
   absl::StatusOr<Admission> found = Identify(type, size);
   if (!found.ok()) {
-    refreshing_ = Spawn(loop_, KeepRefreshing());
+    const auto patience = std::chrono::ceil<Duration>(start + kWatchPatience - loop_.now());
+    refreshing_ = Spawn(loop_, KeepRefreshing(std::max(patience, Duration::zero())));
     co_await news_.Wait(loop_, deadline, [&] { return (found = Identify(type, size)).ok(); });
     refreshing_.Cancel();
   }
@@ -20,8 +22,8 @@ Async<absl::StatusOr<Admission>> PodFinder::Find(std::string type, int size, Ins
   co_return found;
 }
 
-Async<> PodFinder::KeepRefreshing() {
-  for (Duration pause = kWatchPatience;; pause = 2 * kWatchPatience) {
+Async<> PodFinder::KeepRefreshing(Duration pause) {
+  for (;; pause = 2 * kWatchPatience) {
     co_await Sleep(loop_, pause);
     api_unreachable_ = !co_await refresh_();
     fresh_ |= !api_unreachable_;

@@ -20,8 +20,9 @@ class PodFinder {
         audit_(audit),
         refresh_(std::move(refresh)) {}
 
-  // The audit must have begun after kubelet called.
-  Async<absl::StatusOr<Admission>> Find(std::string type, int size, Instant deadline);
+  // The audit must have begun after kubelet called, which was at `start`.
+  Async<absl::StatusOr<Admission>> Find(std::string type, int size, Instant start,
+                                        Instant deadline);
   // Call when the pods or the audit have changed.
   void OnNews() const { news_.Notify(); }
 
@@ -29,7 +30,7 @@ class PodFinder {
   Admissions& admissions() { return admissions_; }
 
  private:
-  Async<> KeepRefreshing();
+  Async<> KeepRefreshing(Duration pause);
   absl::StatusOr<Admission> Identify(const std::string& type, int size) const;
 
   Loop& loop_;

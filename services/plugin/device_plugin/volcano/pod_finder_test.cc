@@ -63,6 +63,30 @@ TEST_F(PodFinderTest, AKubeletThatIsSlowToOpenItsSocketIsAskedUntilTheDeadline) 
   EXPECT_THAT(answer, Got("Ascend910-3"));
 }
 
+TEST_F(PodFinderTest, AStalledAuditFromBeforeTheCallDoesNotDelayIt) {
+  Start(kVolcano);
+  rig.latency = [] { return 1900ms; };
+  AddPod("train", "Ascend910-3");
+  SendPods();
+  Advance(30ms);
+  rig.latency = [] { return 1ms; };
+  const Answer& answer = Allocate({"Ascend910-3"});
+  Advance(5ms);
+  EXPECT_THAT(answer, Got("Ascend910-3"));
+}
+
+TEST_F(PodFinderTest, AnAuditThatFailsLaterDoesNotUndoTheOneThatWorked) {
+  const Answer& answer = Call();
+  Advance(10ms);
+  kubelet = absl::UnavailableError("no socket");
+  rig.engine->OnKubeletConnected();
+  rig.read_pods = [] { return absl::UnavailableError("sync is away"); };
+  Advance(100ms);
+  ASSERT_NE(rig.engine->auditor().problem(), "");
+  SendPods();
+  EXPECT_THAT(answer, Got("Ascend910-3"));
+}
+
 TEST_F(PodFinderTest, AnAuditThatLackedThePodsIsRepeatedOnceTheyAreKnown) {
   // Only the pod tells that ID 0 stands for chip 3.
   AddPod("running", "Ascend910-3", {"Ascend910-0"});
