@@ -64,7 +64,7 @@ using Libraries = std::map<std::string, Path>;
 absl::StatusOr<Path> TrustedLibrary(const Path& file, std::optional<uid_t> user) {
   if (file.filename() == kUrmaProviders) {
     for (const std::string& name : NamesIn(file)) {
-      const absl::Status provider = TrustedFile(file / name, user).status();
+      absl::Status provider = TrustedFile(file / name, user).status();
       if (absl::IsPermissionDenied(provider)) return provider;
     }
   }

@@ -1,8 +1,6 @@
 // A gRPC client of a Unix socket, whose callbacks run on the loop.
 //
-//   call_ = client.Call(api::Sync::kRefreshPods, {}, 2s, [](absl::StatusOr<api::ClusterState>
-//   result)
-//   {});
+//   call_ = client.Call(api::Sync::kRefreshPods, {}, 2s, [](const auto& status_or_pods) {});
 //
 // A call to a socket that nobody serves fails at once as kUnavailable. The next call connects
 // afresh, so the caller alone decides when to retry.

@@ -45,7 +45,7 @@ class Server {
   ~Server();
 
   template <typename Request, typename Response, typename Handler>
-  void OnCall(Unary<Request, Response> method, Handler handler) {
+  void OnCall(Unary<Request, Response> method, const Handler& handler) {
     Route<Request>(method.path, [handler](const Request& request, const Call& call) {
       handler(request, typename Unary<Request, Response>::Reply([call](const auto& response) {
                 if (response.ok()) {
@@ -58,13 +58,13 @@ class Server {
   }
 
   template <typename Request, typename Response, typename Handler>
-  void OnStream(Stream<Request, Response> method, Handler handler) {
-    Route<Request>(method.path, std::move(handler));
+  void OnStream(Stream<Request, Response> method, const Handler& handler) {
+    Route<Request>(method.path, handler);
   }
 
   // The general form of both: `handler(request, call)`.
   template <typename Request, typename Handler>
-  void Route(const char* path, Handler handler) {
+  void Route(const char* path, const Handler& handler) {
     RouteBytes(path, [handler](const std::string& bytes, const Call& call) {
       if (Request request; request.ParseFromString(bytes)) {
         handler(request, call);

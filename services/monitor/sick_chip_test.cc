@@ -58,6 +58,16 @@ TEST_F(SickChip, ItsOwnFaultIsPublishedWhileItsIdentityHangs) {
   EXPECT_EQ(chip(1).level(), api::LEVEL_SEPARATE);
 }
 
+TEST_F(SickChip, RaisesNoLastingAlarmForAQueryThatFailedBeforeItBroke) {
+  Install("910b");
+  LaunchUntilReady();
+  node().Fail({1, "get_device_info"});
+  ASSERT_TRUE(Eventually([&] { return !service_->Degraded().empty(); }));
+  node().Raise(1, kFatal);
+  EXPECT_TRUE(Eventually([&] { return service_->Degraded().empty(); }));
+  EXPECT_EQ(chip(1).level(), api::LEVEL_SEPARATE);
+}
+
 TEST_F(SickChip, IsSentNoMessageOnceItIsKnownToBeDead) {
   Install("910b").SetMessageTimeout(10ms);
   LaunchUntilReady();

@@ -4,6 +4,7 @@
 
 #include "common/base/log.h"
 #include "common/npu/availability.h"
+#include "services/monitor/faults/faults.h"
 #include "services/monitor/model/view.h"
 #include "services/monitor/policy/policy_files.h"
 #include "services/monitor/reset/reset_obstacles.h"
@@ -68,13 +69,18 @@ void ReportNotice(const api::Notice& notice, Metrics& metrics) {
   }
 }
 
-// Empty also while a reset or a pause is the reason, which is no cause for alarm.
+// Empty also during a reset or a pause, and for a chip that is known to be broken, which is asked
+// nothing more. None of those is a cause for this alarm.
 std::string Alarm(const Model& model, const stored::Chip& chip) {
-  if (!chip.seen() || model.state().ResetOf(IdOf(chip)) != nullptr || model.stored().paused() ||
+  const MonitorState& state = model.state();
+  const Reading* reading = state.ReadingOf(IdOf(chip));
+  const bool broken =
+      reading != nullptr && reading->unwell() && LevelsOf(state.policy, chip).unhealthy();
+  if (!chip.seen() || broken || state.ResetOf(IdOf(chip)) != nullptr || model.stored().paused() ||
       !model.WaitingFor().empty()) {
     return "";
   }
-  return WhyUnknown(model.state(), IdOf(chip));
+  return WhyUnknown(state, IdOf(chip));
 }
 
 }  // namespace
