@@ -73,11 +73,8 @@ void ReportNotice(const api::Notice& notice, Metrics& metrics) {
 // nothing more. None of those is a cause for this alarm.
 std::string Alarm(const Model& model, const stored::Chip& chip) {
   const MonitorState& state = model.state();
-  const Reading* reading = state.ReadingOf(IdOf(chip));
-  const bool broken =
-      reading != nullptr && reading->unwell() && LevelsOf(state.policy, chip).unhealthy();
-  if (!chip.seen() || broken || state.ResetOf(IdOf(chip)) != nullptr || model.stored().paused() ||
-      !model.WaitingFor().empty()) {
+  if (!chip.seen() || IsKnownBroken(state, IdOf(chip)) || state.ResetOf(IdOf(chip)) != nullptr ||
+      model.stored().paused() || !model.WaitingFor().empty()) {
     return "";
   }
   return WhyUnknown(state, IdOf(chip));

@@ -323,4 +323,10 @@ Levels LevelsOf(const Policy& policy, const Chip& chip) {
   return levels;
 }
 
+bool IsKnownBroken(const MonitorState& state, int chip) {
+  const Reading* reading = state.ReadingOf(chip);
+  return reading != nullptr && reading->unwell() &&
+         LevelsOf(state.policy, *state.FindChip(chip)).unhealthy();
+}
+
 }  // namespace npud::monitor

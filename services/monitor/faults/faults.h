@@ -53,4 +53,7 @@ struct Levels {
 
 Levels LevelsOf(const Policy& policy, const stored::Chip& chip);
 
+// The driver calls the chip unwell, and its faults make it unhealthy.
+bool IsKnownBroken(const MonitorState& state, int chip);
+
 }  // namespace npud::monitor

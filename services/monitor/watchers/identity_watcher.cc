@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/npu/family.h"
 #include "services/monitor/faults/chip_history.h"
+#include "services/monitor/faults/faults.h"
 
 namespace npud::monitor {
 namespace {
@@ -32,9 +33,7 @@ IdentityWatcher::IdentityWatcher(const Settings& settings, Engine& engine,
 
 bool IdentityWatcher::ShouldLeaveAlone() const {
   const MonitorState& state = engine_.model().state();
-  const Reading* reading = state.ReadingOf(id());
-  return state.MayBeDown(id()) || (reading != nullptr && reading->unwell() &&
-                                   LevelsOf(state.policy, *state.FindChip(id())).unhealthy());
+  return state.MayBeDown(id()) || IsKnownBroken(state, id());
 }
 
 void IdentityWatcher::SetVnpus(const api::Chip& changed) {
